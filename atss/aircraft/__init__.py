@@ -1,0 +1,1 @@
+"""The three sources of aircraft, the catalogue, and chips cut from labels."""

@@ -1,0 +1,35 @@
+"""Real aircraft types by name and by family."""
+
+import csv
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+from atss.aircraft.design import Design
+from atss.errors import AtssError, suggestion
+
+
+@cache
+def catalogue() -> dict[str, Design]:
+    designs = {}
+    for row in csv.DictReader(files("atss.aircraft").joinpath("catalogue.csv").read_text("utf-8").splitlines()):
+        name, families = row.pop("name"), row.pop("families").split()
+        designs[name] = Design.model_validate({key: value for key, value in row.items() if value} | {"families": families})
+    return designs
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def types_named(name: str, own: Mapping[str, Design] | None = None) -> dict[str, Design]:
+    """The one type or the whole family that `name` means. Case, spaces and hyphens do not count."""
+    designs, wanted = catalogue() | dict(own or {}), _plain(name)
+    for known in reversed(designs):  # the user's own come last, and win
+        if _plain(known) == wanted:
+            return {known: designs[known]}
+    if family := {known: design for known, design in designs.items() if wanted in map(_plain, design.families)}:
+        return family
+    families = sorted({family for design in designs.values() for family in design.families})
+    raise AtssError(f"no type or family is called '{name}'. {suggestion(name, [*families, *designs])} See `atss types`.")

@@ -1,0 +1,65 @@
+"""One aircraft ready to be placed. Every source yields this, and nothing downstream asks which it was."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from atss.scenes.look import FULL_RANGE, Levels
+
+TOP, UNDERSIDE, NORMAL_X, NORMAL_Y = range(4)  # channels of `relief`
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Nose-up, centred in its arrays. Colour and relief count only where `cover` is above 0."""
+
+    colour: np.ndarray  # float RGB, as seen under `levels`
+    mask: np.ndarray  # the aircraft, from 0 to 1
+    cover: np.ndarray  # all that is drawn: the aircraft and any ground equipment beside it
+    relief: np.ndarray  # heights in pixels, and the tilt of the surface
+    keypoints: np.ndarray  # nose, left wing, tail, right wing, in pixels from the centre
+    metres: tuple[float, float]  # per pixel, across and along
+    levels: Levels | None = FULL_RANGE  # None if it was drawn for this very scene
+    surround: tuple[float, ...] = (110, 110, 110)  # the ground it was seen on, for Poisson blending
+    blur: float = 0  # already in it, in pixels
+    shading: float = 1  # how much of the sun's shading it still needs; a photograph has its own
+
+    def sized(self, length: float, span: float | None = None) -> "Target":
+        """At `length` metres, and stretched to `span` if that is given."""
+        width, height = np.ptp(self.keypoints, axis=0).tolist()
+        return replace(self, metres=(span / width if span else length / height, length / height))
+
+
+def keypoints_of(solid: np.ndarray) -> np.ndarray:
+    left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
+    right, middle = left + width, solid.shape[1] / 2
+    left_tip, right_tip = (np.flatnonzero(solid[:, column]).mean() + 0.5 for column in (left, right - 1))
+    points = [(middle, top), (left, left_tip), (middle, top + height), (right, right_tip)]
+    return np.array(points) - (middle, solid.shape[0] / 2)
+
+
+def inflate(solid: np.ndarray) -> np.ndarray:
+    """A plausible relief for a flat picture: a round fuselage down the middle, over low wings."""
+    half_widths = solid.sum(1) / 2
+    radius = max(1.0, float(np.percentile(half_widths[half_widths > 0], 35)))
+    across = (np.arange(solid.shape[1]) + 0.5 - solid.shape[1] / 2) / radius
+    bulge = np.sqrt((1 - across**2).clip(0))
+    relief = np.zeros((*solid.shape, 4), np.float32)
+    relief[..., TOP] = radius * np.where(bulge > 0, 1.6 + bulge, 1.3 + 0.05 * np.abs(across))
+    relief[..., UNDERSIDE] = radius * np.where(bulge > 0, 1.6 - bulge, 1.1 + 0.05 * np.abs(across))
+    relief[..., NORMAL_X] = np.where(bulge > 0, across, 0)
+    return relief
+
+
+def from_picture(rgba: np.ndarray, levels: Levels | None) -> Target:
+    """A nose-up 8-bit picture as a target, yet to be sized."""
+    solid = rgba[..., 3] > 127
+    # Trim to the aircraft, evenly about its middle, so that the middle is what gets placed.
+    left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
+    rgba = cv2.copyMakeBorder(rgba, 2, 2, 2, 2, cv2.BORDER_CONSTANT)[top : top + height + 4, left : left + width + 4]
+    solid = rgba[..., 3] > 127
+    outside = (rgba[..., 3] == 0) & rgba[..., :3].any(-1)
+    surround = tuple(np.median(rgba[outside, :3], axis=0).tolist()) if outside.any() else (110, 110, 110)
+    mask, colour = rgba[..., 3].astype(np.float32) / 255, rgba[..., :3].astype(np.float32)
+    return Target(colour, mask, mask, inflate(solid), keypoints_of(solid), (1, 1), levels, surround, 0.7, 0.35)

@@ -1,0 +1,1 @@
+"""The label type, and a module for each file format."""

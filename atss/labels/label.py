@@ -1,0 +1,78 @@
+"""Labels as every reader yields them and every writer takes them, in pixels of their image."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from atss.scenes.raster import Raster, open_raster
+from atss.scenes.window import Window
+
+KEYPOINTS = ("nose", "left_wing", "tail", "right_wing")
+DEFAULT_CLASS = "aircraft"
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    category: str
+    bbox: tuple[float, float, float, float]  # x, y, width, height
+    polygons: tuple[np.ndarray, ...] = ()  # the mask's parts, each as rows of x, y
+    obb: np.ndarray | None = None  # four corners
+    keypoints: np.ndarray | None = None  # KEYPOINTS as rows of x, y, COCO's visibility
+    heading: float | None = None
+    visible: float = 1.0
+    synthetic: bool = False
+    crowd: bool = False
+    area: float | None = None  # of the mask, in pixels
+    details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as the type drawn
+
+    @classmethod
+    def around(cls, category: str, points: np.ndarray, **geometry: Any) -> "Label":
+        (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
+        return cls(category, (left, top, right - left, bottom - top), **geometry)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        x, y, width, height = self.bbox
+        return x + width / 2, y + height / 2
+
+    @property
+    def window(self) -> Window:
+        x, y, width, height = self.bbox
+        return Window.covering(x, y, x + width, y + height)
+
+    @property
+    def corners(self) -> np.ndarray:
+        """The oriented box, or else the upright one."""
+        x, y, width, height = self.bbox
+        upright = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
+        return np.array(upright, float) if self.obb is None else self.obb
+
+    def moved(self, dx: float, dy: float) -> "Label":
+        x, y, width, height = self.bbox
+        return replace(
+            self,
+            bbox=(x + dx, y + dy, width, height),
+            polygons=tuple(np.add(polygon, (dx, dy)) for polygon in self.polygons),
+            obb=None if self.obb is None else np.add(self.obb, (dx, dy)),
+            keypoints=None if self.keypoints is None else np.add(self.keypoints, (dx, dy, 0)),
+        )
+
+
+@dataclass(slots=True)
+class LabelledImage:
+    path: Path
+    width: int
+    height: int
+    labels: list[Label] = field(default_factory=list)
+    gsd: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as `scene` and `window`
+
+    def open(self, gsd: float | None = None) -> Raster:
+        return open_raster(self.path, gsd=gsd, fallback_gsd=self.gsd)
+
+
+def categories_of(images: Iterable[LabelledImage]) -> list[str]:
+    return sorted({label.category for image in images for label in image.labels})

@@ -1,0 +1,235 @@
+"""The manifest: what to draw, on which ground, and how to write it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+
+from atss.aircraft.design import Design, Metres
+from atss.documents import read_document
+from atss.errors import about
+from atss.files import StrPath
+from atss.schema import Section
+
+MOST_AIRCRAFT = 20_000_000
+MOST_TILES = 10_000_000
+TILE_SIDES = (32, 8192)
+
+Blend = Literal["alpha", "poisson", "paste", "mixed"]
+Format = Literal["coco", "yolo", "yolo-obb", "yolo-seg", "yolo-pose", "dota", "voc", "geojson"]
+Split = Literal["train", "val", "test"]
+Gsd = Annotated[float, Field(ge=0.01, le=100)]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+
+
+def _beside_manifest(path: Path, info: ValidationInfo) -> Path:
+    folder = (info.context or {}).get("folder", Path())
+    return Path(os.path.normpath(folder.absolute() / Path(str(path).replace("\\", "/")).expanduser()))
+
+
+def _path_alone(given: Any) -> Any:
+    return {"path": given} if isinstance(given, str | os.PathLike) else given
+
+
+def _none_or_path(given: Any) -> Any:
+    return {"path": None} if isinstance(given, str) and given.lower() == "none" else _path_alone(given)
+
+
+def _range(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else (given, given)
+
+
+File = Annotated[Path, AfterValidator(_beside_manifest)]
+
+
+class Layer(Section):
+    path: File | None
+    layer: str | None = None
+    """Which layer, in a file that has several."""
+    crs: str | None = None
+    """For a file that states none."""
+
+
+class Examples(Section):
+    path: File
+    """Labels in any format, a folder of pictures, or a chip store."""
+    images: File | None = None
+    """The folder of the labels' images, if they are not beside them."""
+    layer: str | None = None
+    gsd: Gsd | None = None
+
+
+class SunAngles(Section):
+    azimuth: Annotated[float, Field(ge=0, le=360)]
+    elevation: Annotated[float, Field(ge=5, le=90)]
+
+
+class Scenes(Section):
+    path: File
+    """An image, a glob, a folder or a COCO file."""
+    labels: Annotated[Layer, BeforeValidator(_none_or_path, json_schema_input_type=str | Layer)] | None = None
+    """The real aircraft in these scenes, or `none` if there are none. Required unless `path` is a COCO file."""
+    zones: Annotated[Layer, BeforeValidator(_path_alone, json_schema_input_type=str | Layer)] | None = None
+    """Polygons where aircraft may park, and lines along which they taxi."""
+    gsd: Gsd | None = None
+    """Metres per pixel; required without a georeference."""
+    crs: str | None = None
+    """For a world file that comes with none."""
+    bands: list[str] | None = None
+    """A name for each band, such as [blue, green, red, nir]. `alpha` marks a mask."""
+    sun: SunAngles | None = None
+    time: AwareDatetime | None = None
+    """Of acquisition, with its time zone; with a georeference it gives the sun."""
+    split: Split | None = None
+    group: Name | None = None
+    """Scenes of one group, such as an airport, always share a split."""
+
+
+class Kind(Section):
+    type: Name
+    """A catalogue type or family, a class of the model, or a class of the examples."""
+    category: Name | None = Field(None, alias="class")
+    """The category written; the type if left out."""
+    source: Literal["airframe", "cutout", "gan"] | None = None
+    model: File | None = None
+    fit: Literal["fast", "fine", "paper"] = "fast"
+    """How hard GE works to suit a `gan` aircraft to its ground."""
+    blend: Blend = "alpha"
+    length: Annotated[tuple[Metres, Metres], BeforeValidator(_range, json_schema_input_type=float | list[float])] | None = None
+    """Metres, or a range [shortest, longest]."""
+
+    @property
+    def source_name(self) -> str:
+        return self.source or ("gan" if self.model else "airframe")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.source_name == "gan") != bool(self.model):
+            raise ValueError("`source: gan` needs `model`, and no other source takes one")
+        if self.length and self.length[0] > self.length[1]:
+            raise ValueError("`length` must be [shortest, longest]")
+        return self
+
+
+class Aircraft(Kind):
+    count: Annotated[int, Field(ge=0, le=MOST_AIRCRAFT)]
+
+
+class Placement(Kind):
+    scene: str | None = None
+    """Its file name; needed with `x` and `y` unless there is only one scene."""
+    x: float | None = None
+    y: float | None = None
+    lon: Annotated[float, Field(ge=-180, le=180)] | None = None
+    lat: Annotated[float, Field(ge=-90, le=90)] | None = None
+    heading: Annotated[float, Field(ge=-360, le=360)] | None = None
+    """Degrees clockwise from true north, or from the image's top; drawn from the seed if left out."""
+
+    @model_validator(mode="after")
+    def _has_one_position(self) -> Self:
+        given = [value is not None for value in (self.x, self.y, self.lon, self.lat)]
+        if given not in ([True, True, False, False], [False, False, True, True]):
+            raise ValueError("give either `x` and `y`, or `lon` and `lat`")
+        return self
+
+
+class Placements(Section):
+    table: Layer | None = None
+    rows: list[Placement] = Field(default_factory=list)
+
+
+def _table_or_rows(given: Any) -> Any:
+    return {"rows": given} if isinstance(given, list) else {"table": _path_alone(given)}
+
+
+class Parking(Section):
+    ground: Literal["pavement", "any"] = "pavement"
+    """What is preferred in scenes that have no zones."""
+    arrangement: Literal["mixed", "single", "rows"] = "mixed"
+    clearance: Annotated[float, Field(ge=0, le=200)] = 2
+    """Metres kept free between aircraft."""
+    equipment: Annotated[float, Field(ge=0, le=1)] = 0.6
+    """The share of parked airliners drawn with jet bridges and vehicles."""
+
+
+class Output(Section):
+    tile: Annotated[int, Field(ge=TILE_SIDES[0], le=TILE_SIDES[1])] = 512
+    tiles: Annotated[int, Field(ge=1, le=MOST_TILES)] | None = None
+    """Training tiles to write; the ground is revisited with fresh layouts to reach this many."""
+    overlap: Annotated[int, Field(ge=0)] = 0
+    """Pixels shared by neighbouring tiles."""
+    empty: Annotated[float, Field(ge=0, lt=1)] = 0
+    """The share of training tiles kept free of synthetic aircraft."""
+    image: Literal["png", "jpg", "tif", "zarr", "cog"] = "png"
+    """`tif` and `zarr` keep native bands and depth; `cog` writes whole scenes in place of tiles."""
+    formats: list[Format] = ["coco"]
+    """COCO is always written."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.overlap > 0.75 * self.tile:
+            raise ValueError("`overlap` may be at most three quarters of `tile`")
+        if self.image == "cog" and (self.tiles or self.overlap or self.empty):
+            raise ValueError("`image: cog` writes each scene once and whole, so `tiles`, `overlap` and `empty` do not apply")
+        if sum(name.startswith("yolo") for name in set(self.formats)) > 1:
+            raise ValueError("a folder holds one kind of YOLO labels: ask for one, and make others with `atss export`")
+        if self.image not in ("png", "jpg") and set(self.formats) - {"coco", "geojson"}:
+            raise ValueError("YOLO, DOTA and VOC need `image: png` or `jpg`; `atss export` converts other images")
+        return self
+
+
+class Manifest(Section):
+    version: Literal[1] = 1
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    scenes: Annotated[list[Scenes], Field(min_length=1)]
+    examples: Annotated[Examples, BeforeValidator(_path_alone, json_schema_input_type=str | Examples)] | None = None
+    """Real aircraft to cut out and to calibrate on."""
+    types: dict[Name, Design] = Field(default_factory=dict)
+    """Aircraft types of your own."""
+    aircraft: list[Aircraft] = Field(default_factory=list)
+    """How many of each kind to place."""
+    placements: Annotated[Placements, BeforeValidator(_table_or_rows, json_schema_input_type=str | Layer | list[Placement])] | None = None
+    """Exact positions: a list, or a CSV, GeoJSON or GeoPackage file."""
+    parking: Parking = Field(default_factory=Parking)
+    shadows: bool = True
+    box_margin: Annotated[float, Field(ge=1, le=1.5)] | None = None
+    """A box's side over its mask's; measured on the examples if left out, and otherwise 1."""
+    refiner: File | None = None
+    splits: dict[Literal["val", "test"], Annotated[float, Field(gt=0, lt=1)]] = Field(default_factory=dict)
+    """Shares of the scenes, or of their groups, to hold out. They stay real."""
+    output: Output = Field(default_factory=Output)
+
+    _origin: str = PrivateAttr("manifest")
+
+    @property
+    def origin(self) -> str:
+        """What to call it in an error."""
+        return self._origin
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(entry.count for entry in self.aircraft) > MOST_AIRCRAFT:
+            raise ValueError(f"aircraft: one run places at most {MOST_AIRCRAFT:,}; split the job and vary `seed`")
+        if sum(self.splits.values()) >= 1:
+            raise ValueError("splits: the shares leave nothing to train on")
+        return self
+
+
+ManifestSource = StrPath | Mapping[str, Any] | Manifest
+
+
+def load_manifest(source: ManifestSource) -> Manifest:
+    """From a YAML or JSON file, whose paths are relative to it, or from a dictionary."""
+    if isinstance(source, Manifest):
+        return source
+    if isinstance(source, Mapping):
+        with about("manifest"):
+            return Manifest.parse(source)
+    path = Path(source)
+    document = read_document(path)
+    with about(path):
+        manifest = Manifest.parse(document, folder=path.parent)
+    manifest._origin = str(path)
+    return manifest

@@ -1,0 +1,23 @@
+"""The JSON half of a stored model. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+from atss.errors import AtssError
+from atss.files import check_format, digest, read_json
+
+CARD, WEIGHTS = "model.json", "model.safetensors"
+GAN, REFINER = "atss-gan", "atss-refiner"
+FORMAT_VERSION = 1
+
+
+def read_card(folder: Path, kind: str) -> dict[str, Any]:
+    """The card of a finished model whose weights are the ones it was written with."""
+    if not (folder / CARD).is_file():
+        raise AtssError(f"{folder}: no finished model here ({CARD} is missing). `atss train` makes or resumes one.")
+    card = read_json(folder / CARD)
+    check_format(card, kind, FORMAT_VERSION, folder / CARD)
+    weights = folder / WEIGHTS
+    if not weights.is_file() or digest(weights.read_bytes()) != card.get("weights_digest"):
+        raise AtssError(f"{weights}: missing or corrupt")
+    return card

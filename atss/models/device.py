@@ -1,0 +1,58 @@
+"""Where models run, and at what precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from atss.errors import AtssError
+
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise AtssError(f"unknown device '{name}': use auto, cpu, cuda or cuda:N") from error
+    if device.type != "cpu" and (device.type != "cuda" or (device.index or 0) >= torch.cuda.device_count()):
+        raise AtssError(f"the device '{name}' is not available here: use auto or cpu")
+    return device
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it; emulating it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums round differently on more threads, and a dataset must not depend on the number of workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def to_tensor(pictures: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
+    """8-bit (picture, row, column, channel) as the models take it: channels second, from -1 to 1."""
+    return torch.as_tensor(pictures, device=device).permute(0, 3, 1, 2).float() / 127.5 - 1
+
+
+def to_pictures(tensor: torch.Tensor) -> np.ndarray:
+    levels = ((tensor.detach().float() + 1) * 127.5).round().clamp(0, 255)
+    return levels.byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
+
+
+def imagenet_input(pictures: np.ndarray, device: torch.device) -> torch.Tensor:
+    mean, std = (torch.tensor(values, device=device)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_STD))
+    return ((to_tensor(pictures, device) + 1) / 2 - mean) / std

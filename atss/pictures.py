@@ -1,0 +1,57 @@
+"""Encoding 8-bit RGB pictures, and laying them out on contact sheets."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from atss.files import write_bytes
+
+BACKDROP = (40, 44, 52)
+
+
+def to_uint8(pixels: np.ndarray) -> np.ndarray:
+    return np.rint(pixels).clip(0, 255).astype(np.uint8)
+
+
+def encode(rgb: np.ndarray, suffix: str, quality: int = 95) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def save_picture(path: Path, rgb: np.ndarray) -> None:
+    write_bytes(path, encode(rgb, ".jpg" if path.suffix.lower() in (".jpg", ".jpeg") else ".png"))
+
+
+def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def cut_out(rgba: np.ndarray) -> np.ndarray:
+    """An RGBA picture over the sheet's backdrop."""
+    alpha = rgba[..., 3:] / 255
+    return to_uint8(rgba[..., :3] * alpha + np.array(BACKDROP) * (1 - alpha))
+
+
+def contact_sheet(
+    pictures: Sequence[np.ndarray], cell: int, columns: int | None = None, captions: Sequence[str] = ()
+) -> np.ndarray:
+    """Pictures in a grid, each scaled to fit a square of `cell` pixels."""
+    columns = columns or max(1, math.ceil(math.sqrt(len(pictures))))
+    pitch = cell + 2
+    sheet = np.full((max(1, math.ceil(len(pictures) / columns)) * pitch, columns * pitch, 3), BACKDROP, np.uint8)
+    for index, picture in enumerate(pictures):
+        top, left = (pitch * place + 1 for place in divmod(index, columns))
+        height, width = (max(1, extent * cell // max(picture.shape[:2])) for extent in picture.shape[:2])
+        sheet[top : top + height, left : left + width] = resize(picture, width, height)
+        if index < len(captions):
+            write_on(sheet[top : top + cell, left : left + cell], captions[index], 3, 12)
+    return sheet
+
+
+def write_on(picture: np.ndarray, text: str, x: int, y: int) -> None:
+    for shift, colour in ((1, (0, 0, 0)), (0, (255, 255, 255))):
+        cv2.putText(picture, text, (x + shift, y + shift), cv2.FONT_HERSHEY_SIMPLEX, 0.38, colour, 1, cv2.LINE_AA)

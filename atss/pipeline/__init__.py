@@ -1,0 +1,1 @@
+"""From a manifest to a dataset: plan, render, compose, export."""

@@ -1,0 +1,85 @@
+"""The plan cut into pieces that each carry all that one task needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from atss.pipeline.inputs import Scene
+from atss.pipeline.job import Fleet
+from atss.pipeline.plan import Plan
+from atss.scenes.look import Look
+from atss.scenes.window import Window
+
+SHARD_PIXELS, SHARD_TILES = 2**23, 512
+
+
+@dataclass(frozen=True)
+class View:
+    """Some tiles of one layout of one block, with every aircraft that could touch them."""
+
+    scene_index: int
+    scene: Scene
+    block: int
+    layout: int
+    tiles: list[tuple[int, Window]]  # each with its image id
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shard:
+    views: list[View]
+    fleets: dict[int, Fleet]
+    looks: dict[int, Look]  # by block
+    margin: float
+    shadows: bool
+    equipment: float
+    whole_scenes: bool
+    refiner: Path | None
+    rendered: Path
+    device: str
+
+
+def shard_ranges(plan: Plan) -> list[range]:
+    """Runs of `plan.tiles`. They depend on the plan alone, so any number of workers can resume any other's work."""
+    tiles = plan.tiles
+    edges = [*(np.flatnonzero(np.diff(tiles["block"]) | np.diff(tiles["layout"])) + 1).tolist(), len(tiles)]
+    size = max(1, min(SHARD_TILES, SHARD_PIXELS // max(tile.width * tile.height for s in plan.surveys for tile in s.block.tiles[:1])))
+    ranges, start = [], 0
+    for edge in edges:
+        if edge - start >= size or edge == len(tiles):
+            ranges.append(range(start, edge))
+            start = edge
+    return ranges
+
+
+def _views(plan: Plan, numbers: Sequence[int]) -> Iterator[View]:
+    grouped: dict[tuple[int, int], list[tuple[int, Window]]] = {}
+    for number, (block, layout, index, _) in zip(numbers, plan.tiles[list(numbers)].tolist(), strict=True):
+        grouped.setdefault((block, layout), []).append((number + 1, plan.surveys[block].block.tiles[index]))
+    for (block, layout), tiles in grouped.items():
+        index, scene = plan.surveys[block].block.scene, plan.scene_of(block)
+        bounds = Window.around([window for _, window in tiles])
+        rows = plan.layout_rows(index, layout)
+        if bounds != scene.raster.extent:
+            # No aircraft is taller than 0.45 of its size, which bounds its shadow.
+            size = np.hypot(rows["length"], rows["span"]) * np.linalg.norm(plan.surveys[block].frame, 2)
+            reach = size * (0.6 + 0.45 / np.tan(np.radians(scene.sun.elevation))) + 8
+            near_x = np.abs(rows["x"] - (bounds.x + bounds.width / 2)) < bounds.width / 2 + reach
+            rows = rows[near_x & (np.abs(rows["y"] - (bounds.y + bounds.height / 2)) < bounds.height / 2 + reach)]
+        labels = [label for label in scene.labels if label.window.overlap(bounds)]
+        yield View(index, replace(scene, labels=labels, zones=None), block, layout, tiles, rows)
+
+
+def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) -> Shard:
+    """For the tiles at these places in `plan.tiles`."""
+    views, manifest = list(_views(plan, numbers)), plan.job.manifest
+    rows = np.concatenate([view.rows for view in views])
+    fleets = {}
+    for index in np.unique(rows["fleet"]).tolist():
+        fleet = plan.job.fleets[index]
+        fleets[index] = replace(fleet, source=fleet.source.only(np.unique(rows["variant"][rows["fleet"] == index]).tolist()))
+    looks = {block: plan.surveys[block].look for block in np.unique(rows["block"]).tolist()}
+    style = (plan.job.margin.value, manifest.shadows, manifest.parking.equipment, manifest.output.image == "cog")
+    return Shard(views, fleets, looks, *style, manifest.refiner, rendered, device)

@@ -1,0 +1,104 @@
+"""A target lit, turned, scaled and softened into a scene's pixels."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from atss.aircraft.target import Target
+from atss.pipeline.light import cast_shadow, shade
+from atss.scenes.look import Levels
+from atss.scenes.window import Window
+
+RESAMPLING_BLUR = 0.45  # sigma that scaling and turning add by themselves
+
+
+@dataclass(slots=True)
+class Sprite:
+    window: Window
+    colour: np.ndarray  # displayed RGB times cover, then the cover
+    mask: np.ndarray  # the label's, from before the sensor's blur
+    shadow_window: Window
+    shadow: np.ndarray
+    axes: np.ndarray  # metres to starboard and aft, to pixels
+    keypoints: np.ndarray
+
+
+def _tone(seen_under: Levels | None, wanted: Levels | None, exposure: float) -> np.ndarray:
+    if seen_under is None or wanted is None:
+        return np.array([(0, 0, 0), (1, 1, 1), (0, 0, 0)], np.float32)
+    gains = [exposure * (w1 - w0) / max(s1 - s0, 1) for s0, s1, w0, w1 in zip(*seen_under, *wanted, strict=True)]
+    return np.array([seen_under[0], gains, wanted[0]], np.float32)
+
+
+def _shrunk(layer: np.ndarray, step: float) -> tuple[np.ndarray, int]:
+    """Averaged down by a whole factor, where `step` scene pixels to each of its own would alias."""
+    factor = int(1 / step + 0.3)
+    if factor < 2:
+        return layer, 1
+    if (extra := (-layer.shape[0] % factor, -layer.shape[1] % factor)) != (0, 0):
+        layer = cv2.copyMakeBorder(layer, 0, extra[0], 0, extra[1], cv2.BORDER_CONSTANT)
+    return cv2.resize(layer, (layer.shape[1] // factor, layer.shape[0] // factor), interpolation=cv2.INTER_AREA), factor
+
+
+class _Placing:
+    """The affine map from a layer's pixels to the scene's. Plain floats: NumPy is slow on 2×2 matrices."""
+
+    def __init__(self, linear: list[list[float]], origin: tuple[float, float], at: tuple[float, float]) -> None:
+        (self.a, self.b), (self.c, self.d) = linear
+        self.x, self.y = at[0] - self.a * origin[0] - self.b * origin[1], at[1] - self.c * origin[0] - self.d * origin[1]
+        self.step = abs(self.a * self.d - self.b * self.c) ** 0.5
+
+    def window(self, shape: tuple[int, ...], border: int) -> Window:
+        xs = [self.x + self.a * u + self.b * v for u in (0, shape[1]) for v in (0, shape[0])]
+        ys = [self.y + self.c * u + self.d * v for u in (0, shape[1]) for v in (0, shape[0])]
+        return Window.covering(min(xs) - border, min(ys) - border, max(xs) + border, max(ys) + border)
+
+    def warp(self, layer: np.ndarray, window: Window) -> np.ndarray:
+        layer, factor = _shrunk(layer, self.step)
+        a, b, c, d = self.a * factor, self.b * factor, self.c * factor, self.d * factor
+        # OpenCV counts from pixel centres, and ATSS from their corners.
+        matrix = [(a, b, self.x - window.x + (a + b - 1) / 2), (c, d, self.y - window.y + (c + d - 1) / 2)]
+        return cv2.warpAffine(layer, np.array(matrix), window[2:])
+
+
+def _soften(layer: np.ndarray, sigma: float) -> np.ndarray:
+    size = 2 * math.ceil(2 * sigma) + 1
+    return cv2.GaussianBlur(layer, (size, size), sigma) if sigma > 0.3 else layer
+
+
+def make_sprite(
+    target: Target,
+    at: tuple[float, float],
+    axes: np.ndarray,
+    sun: tuple[float, float, float],
+    ambient: float,
+    *,
+    levels: Levels | None,
+    exposure: float,
+    blur: float,
+    hard: bool,
+) -> Sprite:
+    """`sun` is in the aircraft's own axes. Without `levels` the target keeps its colours; `hard` leaves no soft edge."""
+    blockers, left, top = shadow = cast_shadow(target.cover, target.relief, sun)
+    tone = _tone(target.levels, levels, exposure)
+    lit = shade((target.colour, target.cover, target.relief), shadow, sun, ambient, float(target.shading), tone)
+    linear = axes * target.metres
+    middle = (lit.shape[1] / 2, lit.shape[0] / 2)
+    body = _Placing(linear.tolist(), middle, at)
+    window = body.window(lit.shape, math.ceil(blur) + 1)
+    colour = body.warp(lit, window)
+    coverage = colour[..., 3] if target.mask is target.cover else body.warp(target.mask, window)
+    mask = coverage >= 0.5
+    if not mask.any():  # thinner than a pixel everywhere
+        mask = coverage >= coverage.max() / 2
+    if hard:
+        solid = (mask | (colour[..., 3] >= 0.5)) / np.maximum(colour[..., 3], np.float32(1e-6))
+        colour = colour * solid[..., None]
+    else:
+        colour = _soften(colour, math.sqrt(max(blur**2 - RESAMPLING_BLUR**2 - (target.blur * body.step) ** 2, 0)))
+    ground = _Placing(linear.tolist(), (middle[0] + left, middle[1] + top), at)
+    shadow_window = ground.window(blockers.shape, math.ceil(blur))
+    darkness = _soften(ground.warp(cv2.threshold(blockers, 0, 1, cv2.THRESH_BINARY)[1], shadow_window), blur)
+    return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at)

@@ -1,0 +1,1 @@
+"""Evidence on whether a synthetic dataset is worth training on."""

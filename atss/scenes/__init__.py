@@ -1,0 +1,1 @@
+"""Rasters, ground geometry, radiometry and the sun."""
