@@ -132,3 +132,13 @@ def stamp(path: Path) -> tuple[str, int, int]:
 
 def stamps(path: Path) -> list[tuple[str, int, int]]:
     return [stamp(file) for file in sorted(path.rglob("*")) if file.is_file()] if path.is_dir() else [stamp(path)]
+
+
+def fingerprint(path: Path) -> str:
+    """The same for a copy of a file under any name. It reads three small pieces, however large the file."""
+    size, pieces = stamp(path)[1], []
+    with path.open("rb") as file:
+        for start in (0, size // 2, max(size - 2**14, 0)):
+            file.seek(start)
+            pieces.append(file.read(2**14))
+    return digest(b"%d" % size, *pieces)

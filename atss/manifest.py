@@ -97,8 +97,14 @@ class Kind(Section):
     fit: Literal["fast", "fine", "paper"] = "fast"
     """How hard GE works to suit a `gan` aircraft to its ground."""
     blend: Blend = "alpha"
-    length: Annotated[tuple[Metres, Metres], BeforeValidator(_range, json_schema_input_type=float | list[float])] | None = None
+    length: (
+        Annotated[tuple[Metres, Metres], BeforeValidator(_range, json_schema_input_type=float | list[float])] | None
+    ) = None
     """Metres, or a range [shortest, longest]."""
+    exposure: Annotated[float, Field(ge=0.2, le=3)] = 1
+    """Brightness, against what is matched to the scene."""
+    blur: Annotated[float, Field(ge=0, le=8)] | None = None
+    """Gaussian sigma in pixels, in place of the one measured on the scene."""
 
     @property
     def source_name(self) -> str:
@@ -172,7 +178,9 @@ class Output(Section):
         if self.overlap > 0.75 * self.tile:
             raise ValueError("`overlap` may be at most three quarters of `tile`")
         if self.image == "cog" and (self.tiles or self.overlap or self.empty):
-            raise ValueError("`image: cog` writes each scene once and whole, so `tiles`, `overlap` and `empty` do not apply")
+            raise ValueError(
+                "`image: cog` writes each scene once and whole, so `tiles`, `overlap` and `empty` do not apply"
+            )
         if sum(name.startswith("yolo") for name in set(self.formats)) > 1:
             raise ValueError("a folder holds one kind of YOLO labels: ask for one, and make others with `atss export`")
         if self.image not in ("png", "jpg") and set(self.formats) - {"coco", "geojson"}:
@@ -190,7 +198,10 @@ class Manifest(Section):
     """Aircraft types of your own."""
     aircraft: list[Aircraft] = Field(default_factory=list)
     """How many of each kind to place."""
-    placements: Annotated[Placements, BeforeValidator(_table_or_rows, json_schema_input_type=str | Layer | list[Placement])] | None = None
+    placements: (
+        Annotated[Placements, BeforeValidator(_table_or_rows, json_schema_input_type=str | Layer | list[Placement])]
+        | None
+    ) = None
     """Exact positions: a list, or a CSV, GeoJSON or GeoPackage file."""
     parking: Parking = Field(default_factory=Parking)
     shadows: bool = True

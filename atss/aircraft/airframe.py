@@ -10,13 +10,13 @@ import numpy as np
 from atss.aircraft import solids
 from atss.aircraft.design import Design
 from atss.aircraft.equipment import ground_equipment
-from atss.aircraft.livery import draw_livery, grey
+from atss.aircraft.livery import draw_livery, grey, weather
 from atss.aircraft.solids import PAIR, SINGLE, Body, Colour, Panel
 from atss.aircraft.target import Target, inflate, keypoints_of
 
 Station = tuple[float, float, float]  # across, leading edge, trailing edge
 # Leading-edge sweep, root chord over span, and taper, where a design leaves them out.
-WING_DEFAULTS = {
+WING_DEFAULTS: dict[str, tuple[float, float, float]] = {
     "straight": (3, 0.13, 0.5),
     "swept": (28, 0.185, 0.23),
     "lerx": (38, 0.38, 0.3),
@@ -58,7 +58,9 @@ class Airframe:
     def _about(self, spread: float) -> float:
         return self.rng.uniform(1 - spread, 1 + spread)
 
-    def _body(self, x: float, front: float, back: float, radius: float, z: float, colour: Colour, **shape: float) -> None:
+    def _body(
+        self, x: float, front: float, back: float, radius: float, z: float, colour: Colour, **shape: float
+    ) -> None:
         ends = {"depth": radius, "nose": (back - front) * 0.08, "tail": (back - front) * 0.45, "tail_width": 0.5}
         paint = {"colour": colour, "flank": colour, "rear": colour, "rear_from": back, "sides": PAIR if x else SINGLE}
         self.bodies.append(Body(x, front, back, radius, z, **(ends | paint | shape)))  # type: ignore[arg-type]
@@ -110,7 +112,9 @@ class Airframe:
 
     def _blisters(self) -> None:
         length, skin, z = self.length, self.livery.fuselage, self.wing_z
-        self._body(0, 0.03 * length, 0.95 * length, self.radius, z, skin, depth=self.depth, nose=0.3 * length, tail_width=0.1)
+        self._body(
+            0, 0.03 * length, 0.95 * length, self.radius, z, skin, depth=self.depth, nose=0.3 * length, tail_width=0.1
+        )
         self._body(0.18 * self.half, 0.3 * length, 0.72 * length, 0.6 * self.radius, z, skin, depth=0.6 * self.depth)
         exhaust = grey(skin[1] * self.rng.uniform(0.5, 1.5))
         self._body(0.18 * self.half, 0.7 * length, 0.83 * length, 0.4 * self.radius, z + 0.1, exhaust, depth=0.1)
@@ -123,12 +127,16 @@ class Airframe:
         tail_width = 0.55 if self.compact and length < 30 else 0.16
         rear_from = length * self.rng.uniform(0.72, 0.86)
         shape = (self.depth, nose, tail, tail_width)
-        self.bodies.append(Body(0, 0, length, radius, z, *shape, livery.fuselage, livery.flank, livery.rear, rear_from, SINGLE))
+        self.bodies.append(
+            Body(0, 0, length, radius, z, *shape, livery.fuselage, livery.flank, livery.rear, rear_from, SINGLE)
+        )
         if self.compact and length < 30:
             self._body(0, 0.17 * length, 0.34 * length, 0.028 * length, z + self.depth, GLASS, nose=0.07 * length)
         else:
             front = 0.26 * length if self.design.mount == "nose" else min(0.36 * nose, 3.5)
-            self._body(0, front, front + 0.3 * radius, 0.55 * radius, z + 0.8 * self.depth, GLASS, depth=0.1, tail_width=1)
+            self._body(
+                0, front, front + 0.3 * radius, 0.55 * radius, z + 0.8 * self.depth, GLASS, depth=0.1, tail_width=1
+            )
         if self.design.radome:
             size, top = self.design.radome * self.scale / 2, z + self.depth + 0.07 * length
             middle = (0.52 if self.design.high_wing else 0.66) * length
@@ -139,7 +147,10 @@ class Airframe:
         """A rotodome, with its pale band at whatever angle it stopped."""
         turn = self.rng.uniform(0, math.pi)
         for corners, lift, paint in (
-            *(((step, step + 0.4, step + math.pi, step + math.pi + 0.4), 0, colour) for step in np.arange(0, 3.1, 0.196)),
+            *(
+                ((step, step + 0.4, step + math.pi, step + math.pi + 0.4), 0, colour)
+                for step in np.arange(0, 3.1, 0.196)
+            ),
             ((-0.2, 0.2, math.pi - 0.2, math.pi + 0.2), 0.1, self.livery.fuselage),
         ):
             points = tuple((size * math.cos(turn + a), middle + size * math.sin(turn + a), z + lift) for a in corners)
@@ -152,7 +163,9 @@ class Airframe:
             self._propeller(0, 0.02 * length, 0.09 * self.half * 2, self.z)
         elif design.mount == "rear" and pairs:
             size, front = min(0.48 * radius + 0.15, 1.0 * self.scale), (0.68 if length < 32 else 0.73) * length
-            self._body(radius + 0.85 * size, front, front + min(5.4 * size, 0.2 * length), size, self.z + 0.4 * radius, paint)
+            self._body(
+                radius + 0.85 * size, front, front + min(5.4 * size, 0.2 * length), size, self.z + 0.4 * radius, paint
+            )
         elif design.mount == "wing":
             (root_x, root_front, _), (_, tip_front, _) = self.wing[1], self.wing[-1]
             for share in (PROPELLER_STATIONS if design.engine == "prop" else ENGINE_STATIONS)[pairs]:
@@ -160,7 +173,9 @@ class Airframe:
                 edge = root_front + (tip_front - root_front) * (x - root_x) / (self.half - root_x)
                 if design.engine == "prop":
                     size = min(0.042 * self.half, 0.75 * self.scale)
-                    self._body(x, edge - 4.2 * size, edge + 3.5 * size, size, self.wing_z - 0.2 * size, paint, nose=2 * size)
+                    self._body(
+                        x, edge - 4.2 * size, edge + 3.5 * size, size, self.wing_z - 0.2 * size, paint, nose=2 * size
+                    )
                     self._propeller(x, edge - 3.7 * size, 2.9 * size, self.wing_z)
                 else:
                     size = radius * (0.56 if pairs == 1 else 0.4) * self._about(0.12)
@@ -175,9 +190,18 @@ class Airframe:
     def _tail(self) -> None:
         design, length, livery = self.design, self.length, self.livery
         half = min(design.tail_span * design.span * self.scale / 2 * self._about(0.05), 0.9 * self.half)
-        slope = 0.16 if design.wing == "straight" else 0.85 if self.compact else math.tan(math.radians((design.sweep or 28) + 5))
+        slope = (
+            0.16
+            if design.wing == "straight"
+            else 0.85
+            if self.compact
+            else math.tan(math.radians((design.sweep or 28) + 5))
+        )
         chord = half * (0.95 if self.compact else 0.5 if design.wing == "straight" else 0.66)
-        tip, fin = 0.34 * chord + (0.2 * chord if design.wing == "straight" else 0), 0.155 * min(length, 2.1 * self.half)
+        tip, fin = (
+            0.34 * chord + (0.2 * chord if design.wing == "straight" else 0),
+            0.155 * min(length, 2.1 * self.half),
+        )
         back = length * (1 if design.tail == "t" or self.compact else 0.985)
         front = back - max(slope * half + tip, chord)
         fin_foot = self.z + 0.6 * self.depth
@@ -215,13 +239,17 @@ def _from_outline(design: Design, length: float, span: float, metres: float, rng
     half = np.array(design.outline)
     half = (half - (0, (half[:, 1].min() + half[:, 1].max()) / 2)) / (half[:, 0].max() * 2, np.ptp(half[:, 1]))
     ring = np.concatenate([half, half[::-1] * (-1, 1)]) * (span, length) / metres + (width / 2 - 0.5, height / 2 - 0.5)
-    solid = cv2.fillPoly(np.zeros((height, width), np.uint8), [np.rint(ring * 16).astype(np.int32)], 1, shift=4).view(bool)
+    solid = cv2.fillPoly(np.zeros((height, width), np.uint8), [np.rint(ring * 16).astype(np.int32)], 1, shift=4).view(
+        bool
+    )
     livery, relief, mask = draw_livery(design.paint, rng), inflate(solid), solid.astype(np.float32)
     colour = np.where(relief[..., 2:3] != 0, livery.fuselage, livery.wing).astype(np.float32)
     return Target(colour, mask, mask, relief, keypoints_of(solid), (metres, metres))
 
 
-def render_airframe(design: Design, length: float, span: float, metres: float, seed: int, attended: bool = False) -> Target:
+def render_airframe(
+    design: Design, length: float, span: float, metres: float, seed: int, attended: bool = False
+) -> Target:
     """At `metres` per pixel. An `attended` aircraft has ground equipment around it."""
     rng = Random(seed)
     if design.outline:
@@ -233,6 +261,7 @@ def render_airframe(design: Design, length: float, span: float, metres: float, s
     top = height / 2 - length / metres / 2
     bodies, panels = solids.in_pixels(airframe.bodies, airframe.panels, metres, top)
     colour, mask, cover, relief = solids.draw(bodies, panels, height, width)
+    weather(colour, cover, max(length / 55 / metres, 1), rng.uniform(0.04, 0.24), seed)
     tip = sum(airframe.wing[-1][1:]) / 2 - length / 2
     keypoints = np.array([(0, -length / 2), (-span / 2, tip), (0, length / 2), (span / 2, tip)]) / metres
     return Target(colour, mask, cover, relief, keypoints, (metres, metres))

@@ -15,7 +15,9 @@ def catalogue() -> dict[str, Design]:
     designs = {}
     for row in csv.DictReader(files("atss.aircraft").joinpath("catalogue.csv").read_text("utf-8").splitlines()):
         name, families = row.pop("name"), row.pop("families").split()
-        designs[name] = Design.model_validate({key: value for key, value in row.items() if value} | {"families": families})
+        designs[name] = Design.model_validate(
+            {key: value for key, value in row.items() if value} | {"families": families}
+        )
     return designs
 
 
@@ -32,4 +34,6 @@ def types_named(name: str, own: Mapping[str, Design] | None = None) -> dict[str,
     if family := {known: design for known, design in designs.items() if wanted in map(_plain, design.families)}:
         return family
     families = sorted({family for design in designs.values() for family in design.families})
-    raise AtssError(f"no type or family is called '{name}'. {suggestion(name, [*families, *designs])} See `atss types`.")
+    raise AtssError(
+        f"no type or family is called '{name}'. {suggestion(name, [*families, *designs])} See `atss types`."
+    )

@@ -184,6 +184,8 @@ def _nose_up(crop: Crop) -> Chip | str:
         return "with an empty mask"
     if pose.symmetry < MIN_SYMMETRY:
         return "with a lopsided mask"
+    if pose.doubtful:
+        return "whose nose cannot be told from the tail"
     pose = pose._replace(centre=pose.centre + window.x)
 
     def cleaned(side: int, shift: float) -> np.ndarray:

@@ -3,6 +3,9 @@
 from random import Random
 from typing import NamedTuple
 
+import numba
+import numpy as np
+
 from atss.aircraft.solids import Colour
 
 BRAND_COLOURS: tuple[Colour, ...] = (
@@ -39,7 +42,7 @@ def draw_livery(paint: str, rng: Random) -> Livery:
         skin, wing = grey(level, coolness), grey(level * rng.uniform(0.88, 1.05), coolness)
         return Livery(skin, skin, skin, skin, wing, wing, skin, rng.uniform(0.92, 1.1), rng.uniform(0.88, 1.05))
     white, brand = grey(rng.uniform(232, 255), rng.uniform(-0.015, 0.01)), _faded(rng.choice(BRAND_COLOURS), rng)
-    wing = grey(rng.triangular(135, 255, 235), rng.uniform(-0.01, 0.025))
+    wing = grey(rng.triangular(140, 255, 250), rng.uniform(-0.01, 0.025))
     edge, flaps = rng.uniform(0.95, 1.15), rng.uniform(0.88, 1.12)
     if paint == "plain":
         return Livery(white, rng.choice((white, white, brand)), white, white, wing, wing, white, edge, flaps)
@@ -47,3 +50,17 @@ def draw_livery(paint: str, rng: Random) -> Livery:
     flank, rear = (brand if rng.random() < share else fuselage for share in (0.2, 0.35))
     fin, engine = (brand if rng.random() < share else white for share in (0.8, 0.35))
     return Livery(fuselage, flank, rear, fin, wing, rng.choice((wing, wing, white)), engine, edge, flaps)
+
+
+@numba.njit(cache=True, fastmath=True)
+def weather(colour: np.ndarray, cover: np.ndarray, patch: float, amount: float, seed: int) -> None:
+    """Panels, stains and markings, as blotches of about `patch` pixels that run with the airflow."""
+    for row in range(cover.shape[0]):
+        for column in range(cover.shape[1]):
+            if cover[row, column]:
+                across = int(column / patch)
+                mixed = (seed + across * 374761393 + int(row / patch / 1.6 + 0.37 * across) * 668265263) & 0xFFFFFFFF
+                mixed = (mixed ^ (mixed >> 13)) * 1274126177 & 0xFFFFFFFF
+                chance = (mixed >> 16) / 65536
+                for channel in range(3):
+                    colour[row, column, channel] *= 1 + amount * (0.3 - chance**3)

@@ -9,12 +9,14 @@ import numpy as np
 from atss.pictures import resize
 
 SEARCH_SIDE = 96
+FORWARD_SWEEP = 0.2  # as a slope; a straight wing stays under it
 
 
 class Pose(NamedTuple):
     centre: np.ndarray  # x, y: on the fuselage, midway between nose and tail
     forward: np.ndarray  # unit vector to the nose
     symmetry: float  # intersection over union with its mirror image
+    doubtful: bool = False  # about which end is the nose
 
 
 @numba.njit(cache=True)
@@ -44,6 +46,12 @@ def largest_part(mask: np.ndarray) -> np.ndarray:
     return parts == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else mask
 
 
+def _wing_slope(along: np.ndarray, across: np.ndarray) -> float:
+    """How the outer wing runs along the axis for each step outward."""
+    outer = across > 0.68 * across.max()
+    return float(np.polyfit(across[outer], along[outer], 1)[0]) if np.ptp(across[outer]) > 1 else 0.0
+
+
 def find_pose(mask: np.ndarray, forward: np.ndarray | None = None) -> Pose | None:
     """From a square mask, or None if it is all but empty. `forward` is the direction, if the label has it."""
     small = resize(mask.astype(np.float32), SEARCH_SIDE, SEARCH_SIDE) > 0.5
@@ -66,5 +74,7 @@ def find_pose(mask: np.ndarray, forward: np.ndarray | None = None) -> Pose | Non
     centre = (offset * normal + middle * axis) * len(mask) / SEARCH_SIDE
     if forward is None:  # the nose is the narrower end, on tailless deltas too
         ahead, behind = (across[side * (along - middle) >= 0.6 * reach].max() for side in (1, -1))
-        axis = axis if ahead <= behind else -axis
+        sign = 1 if ahead <= behind else -1
+        # Wings that would then sweep forward mean that the mask has lost its tail or its nose.
+        return Pose(centre, sign * axis, symmetry, doubtful=sign * _wing_slope(along, across) > FORWARD_SWEEP)
     return Pose(centre, axis, symmetry)

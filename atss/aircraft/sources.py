@@ -51,7 +51,9 @@ class AirframeSource:
 
     def target(self, order: Order) -> Target:
         metres = min(order.metres / SUPERSAMPLING, order.length / 48)
-        return render_airframe(self.designs[order.variant], order.length, order.span, metres, order.seed, order.attended)
+        return render_airframe(
+            self.designs[order.variant], order.length, order.span, metres, order.seed, order.attended
+        )
 
     def only(self, variants: Sequence[int]) -> "AirframeSource":
         return AirframeSource({variant: self.designs[variant] for variant in variants})

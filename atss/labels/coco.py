@@ -121,7 +121,13 @@ def write_stream(path: Path, categories: Sequence[str], images: Iterable[bytes],
         "info": {"description": "Made with ATSS", "version": __version__},
         "licenses": [],
         "categories": [
-            {"id": number, "name": name, "supercategory": "aircraft", "keypoints": KEYPOINTS, "skeleton": [[1, 3], [2, 4]]}
+            {
+                "id": number,
+                "name": name,
+                "supercategory": "aircraft",
+                "keypoints": KEYPOINTS,
+                "skeleton": [[1, 3], [2, 4]],
+            }
             for number, name in enumerate(categories, 1)
         ],
     }

@@ -47,5 +47,7 @@ def text(image: LabelledImage) -> str:
     lines = []
     for label in image.labels:
         coordinates = " ".join(f"{value:.2f}" for value in label.corners.ravel())
-        lines.append(f"{coordinates} {'-'.join(label.category.split())} {int(label.crowd or label.visible < DIFFICULT)}\n")
+        lines.append(
+            f"{coordinates} {'-'.join(label.category.split())} {int(label.crowd or label.visible < DIFFICULT)}\n"
+        )
     return "".join(lines)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from atss.files import fingerprint
 from atss.scenes.raster import Raster, open_raster
 from atss.scenes.window import Window
 
@@ -74,5 +75,6 @@ class LabelledImage:
         return open_raster(self.path, gsd=gsd, fallback_gsd=self.gsd)
 
 
-def categories_of(images: Iterable[LabelledImage]) -> list[str]:
-    return sorted({label.category for image in images for label in image.labels})
+def fingerprints(images: Iterable[LabelledImage]) -> list[str]:
+    """Kept with whatever learns from these images, so that they can be refused for validation."""
+    return sorted({fingerprint(image.path) for image in images})

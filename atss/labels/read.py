@@ -13,12 +13,27 @@ from atss.scenes.raster import Raster, open_raster
 
 RUN = "run.json"
 VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
-NOT_LABELS = ("classes", "readme", "license", "licence", "train", "val", "valid", "test", "trainval", "notes", "data", "run")
+NOT_LABELS = (
+    "classes",
+    "readme",
+    "license",
+    "licence",
+    "train",
+    "val",
+    "valid",
+    "test",
+    "trainval",
+    "notes",
+    "data",
+    "run",
+)
 
 
 def _label_files(folder: Path, suffix: str) -> list[Path]:
     found = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() == suffix and path.name[0] != ".")
-    return [path for path in found if path.name.lower().partition(".")[0] not in NOT_LABELS and ".aux." not in path.name]
+    return [
+        path for path in found if path.name.lower().partition(".")[0] not in NOT_LABELS and ".aux." not in path.name
+    ]
 
 
 def _per_image_files(folder: Path) -> list[Path]:
@@ -49,7 +64,9 @@ def read_labels(
         path = split_file(path, "train")
     elif path.suffix.lower() in (".yaml", ".yml"):
         path = yolo.training_labels(path)
-    finder = ImageFinder(path, images if isinstance(images, Path) else rasters and [raster.path for raster in rasters])
+    finder = ImageFinder(
+        path, images if isinstance(images, Path) else [one.path for one in rasters] if rasters else None
+    )
     files = (_per_image_files(path) or _label_files(path, ".json")) if path.is_dir() else [path]
     if not files:
         raise AtssError(f"{path}: holds no label files")
@@ -83,4 +100,6 @@ def _for_scenes(path: Path, found: list[LabelledImage], rasters: list[Raster], l
         if lists_all:  # where there is a file for each image, none means no aircraft
             raise AtssError(f"{path}: does not list {missing[0].name}. If it has no aircraft, give it `labels: none`.")
     blank = LabelledImage(path, 0, 0)
-    return [by_path.get(r.path) or replace(blank, path=r.path, width=r.width, height=r.height, labels=[]) for r in rasters]
+    return [
+        by_path.get(r.path) or replace(blank, path=r.path, width=r.width, height=r.height, labels=[]) for r in rasters
+    ]

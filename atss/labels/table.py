@@ -15,7 +15,7 @@ SYNONYMS = {
     "longitude": "lon", "long": "lon", "lng": "lon", "latitude": "lat", "bearing": "heading", "azimuth": "heading",
     "hdg": "heading", "category": "class", "image": "scene", "aircraft_type": "type",
 }  # fmt: skip
-NUMERIC = ("x", "y", "lon", "lat", "heading", "length")
+NUMERIC = ("x", "y", "lon", "lat", "heading", "length", "exposure", "blur")
 BLANKS = ("", "na", "n/a", "null", "nan", "-")
 
 
@@ -71,7 +71,9 @@ def _row(path: Path, number: int, columns: list[str], cells: list[str], keys: Co
         if name not in keys or cell.lower() in BLANKS:
             continue
         if name in ("x", "y") and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-            raise AtssError(f"{path}: row {number}: {name} '{cell}' could be thousands or decimals: write it with no comma")
+            raise AtssError(
+                f"{path}: row {number}: {name} '{cell}' could be thousands or decimals: write it with no comma"
+            )
         values[name] = cell.replace(",", ".").replace("−", "-").rstrip("°") if name in NUMERIC else cell
         if name in ("source", "blend", "fit"):
             values[name] = cell.lower()
@@ -88,10 +90,14 @@ def _read_points(path: Path, keys: Collection[str], layer: str | None, crs: str 
     for number, (shape, properties) in enumerate(zip(features.shapes, features.properties, strict=True), 1):
         points = list(getattr(shape, "geoms", [shape]))
         if any(point.geom_type != "Point" for point in points):
-            raise AtssError(f"{path}: feature {number} is a {shape.geom_type}; placements are points, and areas are `zones`")
+            raise AtssError(
+                f"{path}: feature {number} is a {shape.geom_type}; placements are points, and areas are `zones`"
+            )
         named = {_column(key): value for key, value in properties.items()}
         values = {key: value for key, value in named.items() if key in keys and key not in ("x", "y", "lon", "lat")}
         for point in points:
             position = to_lonlat.transform(point.x, point.y) if to_lonlat else (point.x, point.y)
-            rows.append((f"feature {number}", values | dict(zip(("lon", "lat") if to_lonlat else "xy", position, strict=True))))
+            rows.append(
+                (f"feature {number}", values | dict(zip(("lon", "lat") if to_lonlat else "xy", position, strict=True)))
+            )
     return rows

@@ -44,11 +44,17 @@ def read(files: Sequence[Path], rasters: Sequence[Raster], layer: str | None, cr
 def _labels(features: Features, raster: Raster, shared: bool) -> Iterator[Label]:
     for index, shape in features.seen_in(raster):
         properties = features.properties[index]
-        if shared and Path(str(properties.get("image", raster.path))).name != raster.path.name and "synthetic" in properties:
+        if (
+            shared
+            and Path(str(properties.get("image", raster.path))).name != raster.path.name
+            and "synthetic" in properties
+        ):
             continue  # ATSS wrote it for another layout of the same ground
         rings = [shapely.get_coordinates(part.exterior)[:-1] for part in shapely.get_parts(shape) if part.area]
         if not rings:
-            raise AtssError(f"{features.path}: feature {index + 1} is a {shape.geom_type} with no area; labels are polygons")
+            raise AtssError(
+                f"{features.path}: feature {index + 1} is a {shape.geom_type} with no area; labels are polygons"
+            )
         category = next((str(properties[key]) for key in CLASS_COLUMNS if key in properties), DEFAULT_CLASS)
         geometry: dict[str, Any] = {"polygons": tuple(rings)}
         if len(rings) == 1 and len(rings[0]) == 4:
@@ -81,5 +87,7 @@ def features_of(image: LabelledImage) -> Iterator[dict[str, Any]]:
         properties |= {"heading": label.heading, "visible": label.visible, **label.details}
         if label.keypoints is not None:
             points = ground.to_lonlat(label.keypoints[:, :2]).tolist()
-            properties["keypoints"] = [point if flag else None for point, flag in zip(points, label.keypoints[:, 2], strict=True)]
+            properties["keypoints"] = [
+                point if flag else None for point, flag in zip(points, label.keypoints[:, 2], strict=True)
+            ]
         yield {"type": "Feature", "properties": properties, "geometry": shape.__geo_interface__}

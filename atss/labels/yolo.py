@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -32,7 +33,7 @@ def training_labels(config: Path) -> Path:
 class Reader:
     def __init__(self, first: Path) -> None:
         self.names: dict[int, str] = {}
-        self.keypoints = (0, 0)
+        self.keypoints: tuple[Any, ...] = (0, 0)
         near = (folder / name for folder in first.absolute().parents[:3] for name in NAME_FILES)
         if (path := next(filter(Path.is_file, near), None)) is None:
             return
@@ -109,5 +110,9 @@ def config(splits: Sequence[str], categories: Sequence[str], kind: str) -> str:
     document |= {split: f"images/{split}" for split in splits} | {"names": dict(enumerate(categories))}
     if kind == "yolo-pose":
         document |= {"kpt_shape": [4, 3], "flip_idx": [0, 3, 2, 1]}
-    warning = "" if "val" in splits else "# There is no validation split, so `val` is the training set and its scores mean little.\n"
+    warning = (
+        ""
+        if "val" in splits
+        else "# There is no validation split, so `val` is the training set and its scores mean little.\n"
+    )
     return warning + yaml.safe_dump(document, sort_keys=False, allow_unicode=True)

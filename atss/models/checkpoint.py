@@ -1,8 +1,9 @@
 """Models and training state as safetensors and JSON. Nothing is pickled."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 import safetensors.torch
@@ -13,9 +14,10 @@ from torch.nn.utils import parametrize
 
 from atss import __version__
 from atss.errors import AtssError
-from atss.files import digest, to_json, write_bytes, write_json
-from atss.models.card import CARD, FORMAT_VERSION, WEIGHTS
+from atss.files import digest, stamp, to_json, write_bytes, write_json
+from atss.models.card import CARD, FORMAT_VERSION, WEIGHTS, read_card
 
+Model = TypeVar("Model", bound=nn.Module)
 Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 
 
@@ -30,14 +32,20 @@ def save_model(folder: Path, kind: str, model: nn.Module, card: dict[str, Any]) 
     write_json(folder / CARD, head | card)
 
 
-def load_frozen(model: nn.Module, folder: Path, device: torch.device) -> None:
-    """Load weights for drawing only, with spectral normalisation folded into them."""
+def load_once(folder: Path, kind: str, device: torch.device, build: Callable[[dict[str, Any]], Model]) -> Model:
+    """A model for use only, loaded once in each process and again if its file changes."""
+    return _load_frozen(folder, kind, device, build, stamp(folder / WEIGHTS))
+
+
+@lru_cache(maxsize=4)
+def _load_frozen(folder: Path, kind: str, device: torch.device, build: Callable[..., Any], _version: object) -> Any:
+    model = build(read_card(folder, kind))
     model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
     model.eval()
     for layer in list(model.modules()):
         if parametrize.is_parametrized(layer):
-            parametrize.remove_parametrizations(layer, "weight")
-    place(model, device).requires_grad_(False)
+            parametrize.remove_parametrizations(layer, "weight")  # folds spectral normalisation into the weights
+    return place(model, device).requires_grad_(False)
 
 
 def place(model: nn.Module, device: torch.device) -> nn.Module:
@@ -46,7 +54,7 @@ def place(model: nn.Module, device: torch.device) -> nn.Module:
 
 def save_state(path: Path, parts: Parts, record: dict[str, Any]) -> None:
     """One file, so that a kill at any moment leaves the old state or the new."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, part in parts.items():
         state = part.state_dict()
         if isinstance(part, torch.optim.Optimizer):

@@ -1,6 +1,6 @@
 """Where models run, and at what precision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -53,6 +53,11 @@ def to_pictures(tensor: torch.Tensor) -> np.ndarray:
     return levels.byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
-def imagenet_input(pictures: np.ndarray, device: torch.device) -> torch.Tensor:
-    mean, std = (torch.tensor(values, device=device)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_STD))
-    return ((to_tensor(pictures, device) + 1) / 2 - mean) / std
+def imagenet_input(
+    pictures: np.ndarray,
+    device: torch.device,
+    mean: Sequence[float] = IMAGENET_MEAN,
+    std: Sequence[float] = IMAGENET_STD,
+) -> torch.Tensor:
+    centre, scale = (torch.tensor(values, device=device)[:, None, None] for values in (mean, std))
+    return ((to_tensor(pictures, device) + 1) / 2 - centre) / scale

@@ -1,31 +1,24 @@
 """Drawing with a stored GAN, from arrays to arrays."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from atss.files import stamp
-from atss.models.card import GAN, WEIGHTS, read_card
-from atss.models.checkpoint import load_frozen
+from atss.models.card import GAN
+from atss.models.checkpoint import load_once
 from atss.models.device import choose_device, one_thread, to_pictures, to_tensor
 from atss.models.embedding import SETTINGS, Embedder
 from atss.models.gan import LATENT, Architecture
 
 
-@lru_cache(maxsize=4)
-def _load(folder: Path, device: torch.device, _version: object) -> Embedder:
-    card = read_card(folder, GAN)
-    model = Embedder(Architecture(len(card["classes"]), card["size"], card["channels"]))
-    load_frozen(model, folder, device)
-    return model
+def _build(card: dict) -> Embedder:
+    return Embedder(Architecture(len(card["classes"]), card["size"], card["channels"]))
 
 
 def load_gan(folder: Path, device: torch.device) -> Embedder:
-    """Loaded once in each process, and again if the file changes."""
-    return _load(folder, device, stamp(folder / WEIGHTS))
+    return load_once(folder, GAN, device, _build)
 
 
 def draw_on(

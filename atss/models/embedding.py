@@ -91,7 +91,11 @@ class Embedder(nn.Module):
             drawn = self.generator(z, classes)
             features = self.discriminator.features(drawn)
         realism = self.discriminator.score(features, classes)
-        return STYLE_WEIGHT * style_loss(features, styles) - TYPE_WEIGHT * realism + PIXEL_WEIGHT * pixel_loss(drawn, ground)
+        return (
+            STYLE_WEIGHT * style_loss(features, styles)
+            - TYPE_WEIGHT * realism
+            + PIXEL_WEIGHT * pixel_loss(drawn, ground)
+        )
 
     def fit(self, z: Tensor, classes: Tensor, ground: Tensor, setting: Setting) -> Tensor:
         """`z` with its free part fitted. Adam works entry by entry, so aircraft in a batch do not interact."""

@@ -28,7 +28,11 @@ class GeneratorBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, classes: int) -> None:
         super().__init__()
         self.norm1, self.norm2 = ConditionalBatchNorm(inputs, classes), ConditionalBatchNorm(outputs, classes)
-        self.conv1, self.conv2, self.skip = conv(inputs, outputs, 3), conv(outputs, outputs, 3), conv(inputs, outputs, 1)
+        self.conv1, self.conv2, self.skip = (
+            conv(inputs, outputs, 3),
+            conv(outputs, outputs, 3),
+            conv(inputs, outputs, 1),
+        )
 
     def forward(self, x: Tensor, classes: Tensor) -> Tensor:
         hidden = self.conv1(F.interpolate(self.norm1(x, classes).relu(), scale_factor=2))
@@ -59,7 +63,11 @@ class Generator(nn.Module):
 class DiscriminatorBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.conv1, self.conv2, self.skip = conv(inputs, outputs, 3), conv(outputs, outputs, 3), conv(inputs, outputs, 1)
+        self.conv1, self.conv2, self.skip = (
+            conv(inputs, outputs, 3),
+            conv(outputs, outputs, 3),
+            conv(inputs, outputs, 1),
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         # Pooling between the convolutions halves the cost and widens the view. Spectral normalisation and

@@ -13,7 +13,7 @@ from atss.models.checkpoint import place
 from atss.models.device import mixed_precision, to_pictures, to_tensor
 from atss.models.embedding import FREE, Embedder
 from atss.models.gan import LATENT, Architecture, Generator, hinge_loss, variety_loss
-from atss.models.training import Stage, descend
+from atss.models.training import Stage, descend, follow
 from atss.pictures import contact_sheet, cut_out
 
 BATCH = 32
@@ -55,7 +55,10 @@ class GanTrainer:
         self.for_encoder = torch.optim.Adam(self.model.encoder.parameters(), fused=True)
         names = ("model", "live", "for_generator", "for_discriminator", "for_encoder")
         self.parts = {name: getattr(self, name) for name in names}
-        self.stages = [Stage("GAN", 1 - ENCODER_SHARE, self.gan_step), Stage("encoder", ENCODER_SHARE, self.encoder_step)]
+        self.stages = [
+            Stage("GAN", 1 - ENCODER_SHARE, self.gan_step),
+            Stage("encoder", ENCODER_SHARE, self.encoder_step),
+        ]
 
     def _real(self) -> tuple[Tensor, Tensor]:
         chosen = torch.multinomial(self.odds, BATCH, replacement=True)
@@ -74,10 +77,10 @@ class GanTrainer:
         descend(self.for_discriminator, critic_loss, preset.discriminator_rate * decay)
         with mixed_precision(self.device):
             drawing_loss = -discriminator(disguise(fake), classes).mean()
-        descend(self.for_generator, drawing_loss + preset.variety * variety_loss(real, fake), preset.generator_rate * decay)
-        with torch.no_grad():
-            weight = 1 - min(preset.averaging, step / (step + 10))
-            torch._foreach_lerp_(list(self.model.generator.parameters()), list(self.live.parameters()), weight)
+        descend(
+            self.for_generator, drawing_loss + preset.variety * variety_loss(real, fake), preset.generator_rate * decay
+        )
+        follow(self.model.generator, self.live, preset.averaging, step)
         return {"discriminator": critic_loss, "generator": drawing_loss}
 
     @torch.no_grad()

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from atss.errors import AtssError
 from atss.files import atomic
@@ -19,6 +19,7 @@ from atss.pictures import save_picture
 from atss.progress import progress
 
 STATE = "checkpoint.safetensors"
+DEFAULT_MINUTES = 20.0
 SAVE_SECONDS = 45
 STEPS_PER_POINT = 20
 
@@ -32,6 +33,10 @@ class Budget:
     steps: int | None = None
     minutes: float | None = None
 
+    @classmethod
+    def of(cls, steps: int | None, minutes: float | None) -> "Budget":
+        return cls(steps, minutes or (None if steps else DEFAULT_MINUTES))
+
     def spent(self, steps: int, seconds: float) -> float:
         return max(steps / self.steps if self.steps else 0, seconds / 60 / self.minutes if self.minutes else 0)
 
@@ -44,8 +49,8 @@ class Stage:
 
 
 class Trainer(Protocol):
-    parts: checkpoint.Parts
-    stages: Sequence[Stage]
+    parts: dict[str, Any]  # the modules and optimisers that a checkpoint holds
+    stages: list[Stage]
 
     def sheet(self) -> np.ndarray: ...
 
@@ -126,3 +131,9 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None
     optimiser.zero_grad()
     loss.backward(inputs=group["params"])
     optimiser.step()
+
+
+@torch.no_grad()
+def follow(average: nn.Module, live: nn.Module, keep: float, step: int) -> None:
+    """A running average of weights, with a short memory at first."""
+    torch._foreach_lerp_(list(average.parameters()), list(live.parameters()), 1 - min(keep, step / (step + 10)))

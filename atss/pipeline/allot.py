@@ -38,14 +38,15 @@ class Lots:
             return np.zeros((0, 6))
         scene, window, _ = self.surveys[block].block
         rows = exact[exact["scene"] == scene]
-        return np.c_[rows["x"] - window.x, rows["y"] - window.y, rows["heading"], rows["length"], rows["span"], 0 * rows["x"]]
+        return np.c_[
+            rows["x"] - window.x, rows["y"] - window.y, rows["heading"], rows["length"], rows["span"], 0 * rows["x"]
+        ]
 
     def _find_spots(self, block: int, tiles: tuple[int, ...], fallback: bool) -> tuple[np.ndarray, np.ndarray]:
         survey = self.surveys[block]
         shown = np.zeros(survey.grid.shape, bool)
         for index in tiles:
-            rows, columns = survey.cells(survey.block.tiles[index])
-            shown[rows, columns] = True
+            shown[survey.cells(survey.block.tiles[index])] = True
         if fallback and survey.line_spots is not None:  # zones are strict
             return np.zeros((0, 4)), shown
         rows, columns = np.nonzero(shown & (survey.grid >= (OPEN if fallback else PREFERRED)))
@@ -60,7 +61,9 @@ class Lots:
     def room(self, fallback: bool) -> np.ndarray:
         """Square metres, roughly."""
         cell_area = [(survey.cell * self.job.scenes[survey.block.scene].gsd) ** 2 for survey in self.surveys]
-        return np.array([len(self._spots(block, tiles, fallback)[0]) * cell_area[block] for block, _, tiles in self.keys])
+        return np.array(
+            [len(self._spots(block, tiles, fallback)[0]) * cell_area[block] for block, _, tiles in self.keys]
+        )
 
     def park(self, lot: int, sizes: np.ndarray, fallback: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
         block, layout, tiles = self.keys[lot]

@@ -51,7 +51,7 @@ def synthetic_label(sprite: Sprite, shown: np.ndarray, tile: Window, margin: flo
     if not width:
         return None
     mask, x, y = mask[y : y + height, x : x + width], x + part.x - tile.x, y + part.y - tile.y
-    polygons, area = trace(mask, x, y), np.count_nonzero(mask)
+    polygons, area = trace(mask, x, y), int(np.count_nonzero(mask))
     loose_x, loose_y = width * (margin - 1) / 2, height * (margin - 1) / 2
     return Label(
         bbox=_clipped(x - loose_x, y - loose_y, x + width + loose_x, y + height + loose_y, tile),

@@ -8,6 +8,7 @@ import numpy as np
 
 from atss.pipeline import poisson
 from atss.pipeline.sprite import Sprite
+from atss.scenes.look import Look
 from atss.scenes.raster import Raster
 from atss.scenes.window import Window
 
@@ -60,6 +61,24 @@ def _paint(canvas: tuple, left: int, top: int, colour: np.ndarray, grain: tuple)
                 for band in range(bands):
                     value = pixels[y, x, band] * (1 - cover) + colour[row, column, band] + speck * strengths[band]
                     pixels[y, x, band] = _stored(value, limits)
+
+
+@numba.njit(cache=True, fastmath=True)
+def _take_hue(colour: np.ndarray, spread: np.ndarray, ground: np.ndarray) -> None:
+    """Keep the brightness, and take the hue of the aircraft and its ground as they look blurred together."""
+    for row in range(colour.shape[0]):
+        for column in range(colour.shape[1]):
+            cover = colour[row, column, 3]
+            if cover > 0.004:
+                here, wide, under = colour[row, column], spread[row, column], ground[row, column]
+                red = wide[0] + under[0] * (1 - wide[3])
+                green, blue = wide[1] + under[1] * (1 - wide[3]), wide[2] + under[2] * (1 - wide[3])
+                brightness = (here[0] + here[1] + here[2] - cover * (red + green + blue)) / 3
+                here[0], here[1], here[2] = (
+                    brightness + cover * red,
+                    brightness + cover * green,
+                    brightness + cover * blue,
+                )
 
 
 @numba.njit(cache=True)
@@ -119,6 +138,13 @@ class Canvas:
         darkest = self.stretch.native(np.array(black, np.float32))
         _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, darkest, 1 - ambient**0.5)
 
+    def bleed_colour(self, sprite: Sprite, look: Look) -> None:
+        """Satellites see colour more coarsely than brightness, so a thin wing takes on its ground's hue."""
+        if (sigma := max(look.colour_blur**2 - look.blur**2, 0) ** 0.5) > 0.6:
+            side = 2 * round(1.7 * sigma - 0.4) + 1  # a box of about that variance
+            ground = self.stretch.display(self.bare[sprite.window.within(self.window)])
+            _take_hue(sprite.colour, cv2.blur(sprite.colour, (side, side), borderType=cv2.BORDER_CONSTANT), ground)
+
     def paint(self, sprite: Sprite, noise: float, seed: int, surround: tuple[float, ...] | None = None) -> None:
         """With the `surround` that the aircraft was seen on, it is Poisson-blended."""
         colour, cover = sprite.colour, sprite.colour[..., 3:]
@@ -144,7 +170,9 @@ class Canvas:
         """Add a change in displayed RGB to every band."""
         change = self.stretch.native(change) - self.stretch.native(np.zeros(3, np.float32))
         touched = (np.abs(change).max(2, keepdims=True) > 0).astype(np.float32)
-        colour = np.concatenate([(self.pixels[window.within(self.window)] + change) * touched, touched], 2, dtype=np.float32)
+        colour = np.concatenate(
+            [(self.pixels[window.within(self.window)] + change) * touched, touched], 2, dtype=np.float32
+        )
         _paint(self._arrays, *self._corner(window), colour, (_noise(), 0 * self._level, 0, 0))
 
     def make_visible(self, sprite: Sprite) -> None:

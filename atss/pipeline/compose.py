@@ -19,10 +19,11 @@ from atss.pipeline.shards import Shard, View
 from atss.pipeline.sprite import Sprite, make_sprite
 from atss.scenes.ground import body_axes
 from atss.scenes.look import Look
+from atss.scenes.radiometry import displayed
 from atss.scenes.window import Window
 
-EXPOSURE = (0.88, 1.15)  # of white paint, against the scene's own white
-BORDER = 16  # pixels read to spare, so that the next layout seldom needs another read
+EXPOSURE = (0.9, 1.2)  # of white paint, against the scene's own white
+BORDER = 16  # pixels around a sprite, for the refiner to work in
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Tile:
 
     @property
     def rgb(self) -> np.ndarray:
-        return self.view.scene.raster.stretch.display(self.pixels)
+        return displayed(self.view.scene.raster.stretch, self.pixels, self.valid)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class _Aircraft:
     sprite: Sprite
     look: Look
     seed: int
+    matched: bool  # to the sensor; a photograph has been through one already
     surround: tuple[float, ...] | None
     facts: dict[str, Any]
 
@@ -54,8 +56,16 @@ def _aircraft(shard: Shard, view: View, rendered: Callable[[int], np.ndarray]) -
         return
     all_axes = scene.raster.ground.frames(np.column_stack([rows["x"], rows["y"]])) @ body_axes(rows["heading"])
     for values, axes in zip(rows.tolist(), all_axes, strict=True):
-        number, fleet_index, variant, _, block, _, x, y, heading, length, span, seed, blend, ground, batch, slot = values
-        fleet, look, blend, ground, rng = shard.fleets[fleet_index], shard.looks[block], BLENDS[blend], GROUNDS[ground], Random(seed + 2**32)
+        number, fleet_index, variant, _, block, _, x, y, heading, length, span, seed, blend, ground, batch, slot = (
+            values
+        )
+        fleet, look, blend, ground, rng = (
+            shard.fleets[fleet_index],
+            shard.looks[block],
+            BLENDS[blend],
+            GROUNDS[ground],
+            Random(seed + 2**32),
+        )
         attended = rng.random() < shard.equipment and ground not in ("exact", "line")
         picture = rendered(batch)[slot] if batch >= 0 else None
         target = fleet.source.target(Order(variant, length, span, scene.gsd, seed, attended, picture))
@@ -66,14 +76,20 @@ def _aircraft(shard: Shard, view: View, rendered: Callable[[int], np.ndarray]) -
             scene.sun.seen_from(heading),
             scene.ambient,
             levels=look.levels if blend == "alpha" else None,
-            exposure=rng.uniform(*EXPOSURE),
-            blur=look.blur,
+            exposure=fleet.exposure * (rng.uniform(*EXPOSURE) if blend == "alpha" and target.levels else 1),
+            blur=look.blur if fleet.blur is None else fleet.blur,
             hard=blend == "paste",
         )
-        details = {"aircraft_id": number, "type": fleet.sizes.names[variant], "source": fleet.source_name, "blend": blend}
+        details = {
+            "aircraft_id": number,
+            "type": fleet.sizes.names[variant],
+            "source": fleet.source_name,
+            "blend": blend,
+        }
         details |= {"length": round(length, 2), "ground": ground}
         facts = {"category": fleet.category, "heading": heading, "details": details}
-        yield _Aircraft(sprite, look, seed, target.surround if blend == "poisson" else None, facts)
+        matched = blend != "paste" and not target.blur
+        yield _Aircraft(sprite, look, seed, matched, target.surround if blend == "poisson" else None, facts)
 
 
 def compose(shard: Shard) -> Iterator[Tile]:
@@ -87,9 +103,11 @@ def compose(shard: Shard) -> Iterator[Tile]:
         ground: tuple[Window, np.ndarray, np.ndarray] | None = None  # read once for all layouts of a block
         for view in views:
             raster, aircraft = view.scene.raster, list(_aircraft(shard, view, rendered))
-            needed = Window.around([*(window for _, window in view.tiles), *(one.sprite.window for one in aircraft)])
+            needed = Window.around(
+                [*(window for _, window in view.tiles), *(one.sprite.window.grown(BORDER) for one in aircraft)]
+            )
             if ground is None or ground[0].overlap(needed) != needed:
-                window = needed.grown(BORDER if aircraft else 0)
+                window = needed.grown(2 * BORDER if aircraft else 0)  # to spare, so the next layout seldom reads again
                 ground = (window, *raster.read(window))
             canvas = Canvas(raster, *ground)
             _paint(shard, view, canvas, aircraft)
@@ -100,6 +118,8 @@ def _paint(shard: Shard, view: View, canvas: Canvas, aircraft: list[_Aircraft]) 
     for one in aircraft if shard.shadows else ():
         canvas.shadow(one.sprite, one.look.levels[0], view.scene.ambient)
     for one in aircraft:
+        if one.matched:
+            canvas.bleed_colour(one.sprite, one.look)
         canvas.paint(one.sprite, one.look.noise, one.seed, one.surround)
     if shard.refiner and aircraft:
         from atss.pipeline.refine import refine
@@ -111,9 +131,11 @@ def _paint(shard: Shard, view: View, canvas: Canvas, aircraft: list[_Aircraft]) 
 
 def _cut(shard: Shard, view: View, canvas: Canvas, aircraft: list[_Aircraft]) -> Iterator[Tile]:
     shown = [one.sprite.mask & canvas.valid[one.sprite.window.within(canvas.window)] for one in aircraft]
-    corners = np.array([(*one.sprite.window[:2], one.sprite.window.right, one.sprite.window.bottom) for one in aircraft])
+    corners = np.array(
+        [(*one.sprite.window[:2], one.sprite.window.right, one.sprite.window.bottom) for one in aircraft]
+    )
     for image_id, window in view.tiles:
-        frame, near, real = window, range(len(aircraft)), view.scene.labels
+        frame, near, real = window, list(range(len(aircraft))), view.scene.labels
         if shard.whole_scenes:  # a piece of a scene holds the whole label of each aircraft whose middle it has
             frame = view.scene.raster.extent
             near = [index for index in near if window.holds(view.rows["x"][index], view.rows["y"][index])]
@@ -122,6 +144,8 @@ def _cut(shard: Shard, view: View, canvas: Canvas, aircraft: list[_Aircraft]) ->
             touching = (corners[:, :2] < (window.right, window.bottom)) & (corners[:, 2:] > window[:2])
             near = np.flatnonzero(touching.all(1)).tolist()
         labels = [real_label(label, frame) for label in real]
-        labels += [synthetic_label(aircraft[i].sprite, shown[i], frame, shard.margin, **aircraft[i].facts) for i in near]
+        labels += [
+            synthetic_label(aircraft[i].sprite, shown[i], frame, shard.margin, **aircraft[i].facts) for i in near
+        ]
         place = window.within(canvas.window)
         yield Tile(image_id, view, window, canvas.pixels[place], canvas.valid[place], [one for one in labels if one])

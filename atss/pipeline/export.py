@@ -36,11 +36,15 @@ def _write_split(out: Path, split: str, images: list[LabelledImage], categories:
         with atomic(out / (name if name in ("dota", "voc") else "labels") / split) as folder:
             folder.mkdir()
             for image in images:
-                text = {"dota": dota.text, "voc": voc.text}.get(name, lambda one: yolo.text(one, categories, name))(image)
+                text = {"dota": dota.text, "voc": voc.text}.get(name, lambda one: yolo.text(one, categories, name))(
+                    image
+                )
                 (folder / f"{image.path.stem}{'.xml' if name == 'voc' else '.txt'}").write_bytes(text.encode())
 
 
-def write_formats(dataset: Path, out: Path, splits: Sequence[str], categories: Sequence[str], formats: Sequence[str]) -> None:
+def write_formats(
+    dataset: Path, out: Path, splits: Sequence[str], categories: Sequence[str], formats: Sequence[str]
+) -> None:
     """Labels go into `out`, and so do the images if that is another folder."""
     for split in splits if formats else ():
         images = read_labels(split_file(dataset, split))

@@ -51,7 +51,10 @@ def writing_to(folder: Path, identity: str, inputs: Sequence[Path], overwrite: b
     with locked(folder):
         check_free(folder, identity, inputs, overwrite)  # another run may have finished meanwhile
         if overwrite:
-            for marker in (folder / WORK / "run.json", folder / RUN):  # first, so a kill leaves nothing that looks whole
+            for marker in (
+                folder / WORK / "run.json",
+                folder / RUN,
+            ):  # first, so a kill leaves nothing that looks whole
                 remove(marker)
             for name in OWN:
                 remove(folder / name)

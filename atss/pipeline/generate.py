@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -54,7 +55,9 @@ def generate(
             log.info("%s is finished already", folder)
             return Summary.from_record(read_run(folder))
     output = job.manifest.output
-    pixels = output.tiles * output.tile**2 if output.tiles else sum(s.raster.width * s.raster.height for s in job.scenes)
+    pixels = (
+        output.tiles * output.tile**2 if output.tiles else sum(s.raster.width * s.raster.height for s in job.scenes)
+    )
     if workers is None and pixels < FEW_TILES * 512**2 and sum(entry.count for entry in job.manifest.aircraft) < 1500:
         workers = 1
     with Workers(workers, scheduler) as pool:
@@ -83,11 +86,15 @@ def _make_tiles(plan: Plan, pool: Workers, folder: Path, work: Path, device: str
     if len(left) < len(commits):
         log.info("Resuming: %d of %d shards are finished", len(commits) - len(left), len(commits))
     sample = make_shard(plan, preview.sample_tiles(plan, preview.TILES), rendered, device)
-    tasks = (
+    tasks: Iterator[Callable[[], None]] = (
         write.WriteShard(make_shard(plan, numbers, rendered, device), folder, commit, image, categories)
         for numbers, commit in left
     )
-    list(pool.run("Composing", chain([partial(preview.save_sheet, sample, folder / "preview.png")], tasks), len(left) + 1))
+    list(
+        pool.run(
+            "Composing", chain([partial(preview.save_sheet, sample, folder / "preview.png")], tasks), len(left) + 1
+        )
+    )
     return commits
 
 
@@ -117,4 +124,6 @@ def _estimate_bytes(plan: Plan, device: str) -> int:
         _prepare(plan, folder, folder)
         shard = preview.rendered_shard(plan, numbers, Path(name) / "rendered", device)
         write.WriteShard(shard, folder, folder / "labels", plan.job.manifest.output.image, plan.job.categories)()
-        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) * len(plan.tiles) // len(numbers)
+        return (
+            sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) * len(plan.tiles) // len(numbers)
+        )

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from atss.errors import AtssError
 from atss.files import atomic, to_json
 from atss.pictures import encode
-from atss.scenes.radiometry import Stretch
+from atss.scenes.radiometry import Stretch, displayed
 from atss.scenes.raster import COLOURS, STRETCH_TAG, Raster, open_raster, opened
 from atss.scenes.window import Window
 
@@ -37,8 +36,7 @@ def write_tile(path: Path, raster: Raster, window: Window, pixels: np.ndarray, v
         elif path.suffix == ".zarr":
             _write_zarr(path, raster, window, pixels, valid)
         else:
-            rgb = raster.stretch.display(pixels)
-            path.write_bytes(encode(rgb if valid.all() else rgb * valid[..., None], path.suffix))
+            path.write_bytes(encode(displayed(raster.stretch, pixels, valid), path.suffix))
     except OSError as error:
         raise AtssError(f"{path}: cannot be written: {error.strerror or error}. Finished tiles are kept.") from error
 
@@ -53,7 +51,17 @@ def _geotiff(path: Path, raster: Raster, window: Window, **options: Any) -> Iter
     shape = (window.width, window.height, len(names))
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True, GDAL_PAM_ENABLED=False), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        with rasterio.open(path, "w", "GTiff", *shape, dtype=raster.dtype, nodata=raster.bands.nodata, compress="deflate", zlevel=1, **options) as file:
+        with rasterio.open(
+            path,
+            "w",
+            "GTiff",
+            *shape,
+            dtype=raster.dtype,
+            nodata=raster.bands.nodata,
+            compress="deflate",
+            zlevel=1,
+            **options,
+        ) as file:
             file.descriptions = names
             file.colorinterp = [ColorInterp[name] if name in COLOURS else ColorInterp.undefined for name in names]
             file.update_tags(**{STRETCH_TAG: to_json(raster.stretch).decode()})
@@ -70,7 +78,7 @@ def _write_window(file: Any, raster: Raster, pixels: np.ndarray, valid: np.ndarr
 def _write_zarr(path: Path, raster: Raster, window: Window, pixels: np.ndarray, valid: np.ndarray) -> None:
     import zarr
 
-    attributes: dict[str, Any] = {"bands": raster.bands.names, "stretch": to_json(asdict(raster.stretch)).decode()}
+    attributes: dict[str, Any] = {"bands": raster.bands.names, "stretch": to_json(raster.stretch).decode()}
     a, b, c, d, e, f = 1.0, 0.0, window.x, 0.0, 1.0, window.y
     if raster.ground.crs:
         attributes |= {"crs": raster.ground.crs, "transform": transform_of(raster, window)}
@@ -100,14 +108,13 @@ def read_rgb(path: Path) -> np.ndarray:
     """Any tile that ATSS wrote, through its scene's stretch."""
     if path.suffix != ".zarr":
         raster = open_raster(path)
-        pixels, valid = raster.read(raster.extent)
-        return raster.stretch.display(pixels) * valid[..., None]
+        return displayed(raster.stretch, *raster.read(raster.extent))
     import orjson
     import zarr
 
     try:
         group = zarr.open_group(path, mode="r")
         stretch = Stretch.from_record(orjson.loads(str(group.attrs["stretch"])))
-        return stretch.display(np.asarray(group["image"]).transpose(1, 2, 0)) * np.asarray(group["valid"])[..., None]
+        return displayed(stretch, np.asarray(group["image"]).transpose(1, 2, 0), np.asarray(group["valid"]))
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise AtssError(f"{path}: not a whole Zarr tile ({error})") from error

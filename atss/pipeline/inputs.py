@@ -118,7 +118,7 @@ def open_scenes(manifest: Manifest) -> list[Scene]:
                     raise AtssError(f"{raster.path} is listed twice")
                 _check_labels(raster, image)
                 rng = np.random.default_rng([manifest.seed, zlib.crc32(raster.path.stem.encode())])
-                ambient, sun, gsd = rng.uniform(0.06, 0.3), _sun(entry, raster, rng), raster.gsd
+                ambient, sun, gsd = rng.uniform(0.03, 0.24), _sun(entry, raster, rng), raster.gsd
             assert gsd is not None
             scenes[real_path] = Scene("", raster, gsd, image.labels, zone, sun, ambient, entry.split, entry.group)
     root = os.path.commonpath([scene.raster.path.parent for scene in scenes.values()])
@@ -130,8 +130,8 @@ def open_scenes(manifest: Manifest) -> list[Scene]:
 def _check_labels(raster: Raster, image: LabelledImage) -> None:
     if (image.width, image.height) != (raster.width, raster.height):
         raise AtssError(
-            f"{raster.path} is {raster.width}×{raster.height}, but its labels were drawn on {image.width}×{image.height}. "
-            "Was it resized, or turned by an EXIF tag? ATSS reads pixels as they are stored."
+            f"{raster.path} is {raster.width}×{raster.height}, but its labels were drawn on "
+            f"{image.width}×{image.height}. Was it resized, or turned by an EXIF tag, which ATSS ignores?"
         )
     for label in image.labels:
         if not label.window.overlap(raster.extent):

@@ -16,10 +16,10 @@ from atss.aircraft.chips import FILL, ChipSet
 from atss.aircraft.examples import chips_of, read_examples
 from atss.aircraft.sources import GanSource, Sizes, Source
 from atss.errors import AtssError, about
-from atss.files import digest, stamps, to_json
-from atss.labels.label import LabelledImage
+from atss.files import digest, fingerprint, stamps, to_json
+from atss.labels.label import LabelledImage, fingerprints
 from atss.manifest import Kind, Manifest, ManifestSource, load_manifest
-from atss.models.card import REFINER, read_card
+from atss.models.card import GAN, REFINER, read_card
 from atss.pipeline.inputs import Scene, open_scenes
 from atss.pipeline.placements import Exact, resolve_placements
 
@@ -39,6 +39,8 @@ class Fleet:
     sizes: Sizes
     blend: str
     length: tuple[float, float] | None
+    exposure: float
+    blur: float | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Job:
     exact: list[tuple[Exact, int]]  # each with its fleet
     margin: Margin
     inputs: list[Path]
+    sources: list[str]  # fingerprints of every image that the training tiles learnt from
 
     @cached_property
     def categories(self) -> list[str]:
@@ -122,9 +125,13 @@ def _fleet(kind: Kind, manifest: Manifest, examples: _Examples) -> Fleet:
         try:
             typical = np.median([design.length for design in types_named(kind.type, manifest.types).values()])
         except AtssError:
-            raise AtssError(f"the size of '{kind.type}' is unknown: give `length` in metres, or the examples' `gsd`") from None
+            raise AtssError(
+                f"the size of '{kind.type}' is unknown: give `length` in metres, or the examples' `gsd`"
+            ) from None
         sizes = replace(sizes, lengths=np.nan_to_num(sizes.lengths, nan=typical))
-    return Fleet(kind.category or kind.type, kind.source_name, source, sizes, kind.blend, kind.length)
+    return Fleet(
+        kind.category or kind.type, kind.source_name, source, sizes, kind.blend, kind.length, kind.exposure, kind.blur
+    )
 
 
 def _check_scale(fleet: Fleet, kind: Kind, scenes: Sequence[Scene]) -> None:
@@ -132,13 +139,20 @@ def _check_scale(fleet: Fleet, kind: Kind, scenes: Sequence[Scene]) -> None:
     finest, coarsest = min(scenes, key=lambda scene: scene.gsd), max(scenes, key=lambda scene: scene.gsd)
     if (pixels := lengths.min() / coarsest.gsd) < FEWEST_PIXELS:
         raise AtssError(
-            f"{coarsest.name} is too coarse: at {coarsest.gsd:.3g} m per pixel, '{kind.type}' can be {pixels:.1f} pixels "
-            f"long, and at least {FEWEST_PIXELS} are needed to show an aircraft"
+            f"{coarsest.name} is too coarse: at {coarsest.gsd:.3g} m per pixel, '{kind.type}' can be "
+            f"{pixels:.1f} pixels long, and at least {FEWEST_PIXELS} are needed to show an aircraft"
         )
     if (pixels := lengths.max() / finest.gsd) > MOST_PIXELS:
-        raise AtssError(f"in {finest.name}, '{kind.type}' would be {pixels:.0f} pixels long; the limit is {MOST_PIXELS}")
-    if isinstance(fleet.source, GanSource) and (pixels := np.median(lengths) / finest.gsd) > 2 * FILL * fleet.source.size:
-        message = "%s draws %d px and its aircraft are about %d px long here, so they will be soft. Train a larger --size."
+        raise AtssError(
+            f"in {finest.name}, '{kind.type}' would be {pixels:.0f} pixels long; the limit is {MOST_PIXELS}"
+        )
+    if (
+        isinstance(fleet.source, GanSource)
+        and (pixels := np.median(lengths) / finest.gsd) > 2 * FILL * fleet.source.size
+    ):
+        message = (
+            "%s draws %d px and its aircraft are about %d px long here, so they will be soft. Train a larger --size."
+        )
         log.warning(message, kind.model, fleet.source.size, pixels)
 
 
@@ -172,7 +186,11 @@ def load_job(source: ManifestSource) -> Job:
     real = {label.category for scene in scenes for label in scene.labels}
     if real and fleets and real.isdisjoint(fleet.category for fleet in fleets):
         log.warning("Real aircraft are labelled %s and no synthetic ones are: `class` makes them one", sorted(real))
-    return Job(manifest, scenes, fleets, exact, margin, _inputs(manifest, scenes, fleets, examples))
+    cards = [read_card(model, GAN) for model in {f.source.model for f in fleets if isinstance(f.source, GanSource)}]
+    cards += [read_card(manifest.refiner, REFINER)] if manifest.refiner else []
+    seen = {*fingerprints(examples.labelled or []), *(fingerprint(scene.raster.path) for scene in training)}
+    seen.update(*(card["sources"] for card in cards))
+    return Job(manifest, scenes, fleets, exact, margin, _inputs(manifest, scenes, fleets, examples), sorted(seen))
 
 
 def _inputs(manifest: Manifest, scenes: Sequence[Scene], fleets: Sequence[Fleet], examples: _Examples) -> list[Path]:

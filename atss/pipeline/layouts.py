@@ -19,7 +19,9 @@ def _room(survey: Survey, tile: Window) -> int:
     if survey.line_spots is None:
         return 2 if (cells == PREFERRED).mean() >= ROOMY else int((cells >= OPEN).any())
     x, y, _ = survey.line_spots.T
-    return 2 * bool((cells == PREFERRED).any() or ((tile.x <= x) & (x < tile.right) & (tile.y <= y) & (y < tile.bottom)).any())
+    return 2 * bool(
+        (cells == PREFERRED).any() or ((tile.x <= x) & (x < tile.right) & (tile.y <= y) & (y < tile.bottom)).any()
+    )
 
 
 def choose_tiles(job: Job, surveys: Sequence[Survey], exact: np.ndarray, seed: int) -> np.ndarray:
@@ -34,7 +36,9 @@ def choose_tiles(job: Job, surveys: Sequence[Survey], exact: np.ndarray, seed: i
                 found.append((number, 0, index, False))
                 room.append(_room(survey, tile) if output.tiles or output.empty else 0)
                 across = np.abs(near["x"] - (tile.x + tile.width / 2)) < tile.width / 2 + reach
-                pinned.append((across & (np.abs(near["y"] - (tile.y + tile.height / 2)) < tile.height / 2 + reach)).any())
+                pinned.append(
+                    (across & (np.abs(near["y"] - (tile.y + tile.height / 2)) < tile.height / 2 + reach)).any()
+                )
     tiles = np.array(found, TILE)
     training = np.array([job.scenes[surveys[block].block.scene].split == "train" for block in tiles["block"]], bool)
     if not training.any():

@@ -56,7 +56,10 @@ def shade(target: tuple, shadow: tuple, sun: tuple, ambient: float, strength: fl
             x, y, z = relief[row, column, NORMAL_X], relief[row, column, NORMAL_Y], relief[row, column, TOP]
             up = np.sqrt(max(1 - x * x - y * y, 0.0))
             direct = max(x * sun[0] + y * sun[1] + up * sun[2], 0.0) / sun[2]
-            if alpha > 0.5 and blockers[int(row + top + 0.5 + run_y * z), int(column + left + 0.5 + run_x * z)] > z + slack:
+            if (
+                alpha > 0.5
+                and blockers[int(row + top + 0.5 + run_y * z), int(column + left + 0.5 + run_x * z)] > z + slack
+            ):
                 direct = 0.0
             # Light adds linearly, and pixel values go about as its square root.
             light = np.sqrt(ambient * (0.7 + 0.3 * up) + (1 - ambient) * min(direct, 1.6))

@@ -15,9 +15,20 @@ def _stands(grid: np.ndarray, cell: int, frame: np.ndarray, inverse: np.ndarray,
     """Whether every cell under the aircraft's rectangle is free, and `needed` of them preferred."""
     sin, cos = np.sin(np.radians(at[HEADING])), np.cos(np.radians(at[HEADING]))
     half_span, half_length = at[SPAN] / 2, at[LENGTH] / 2
-    reach_x = abs(frame[0, 0] * cos - frame[0, 1] * sin) * half_span + abs(frame[0, 0] * sin + frame[0, 1] * cos) * half_length
-    reach_y = abs(frame[1, 0] * cos - frame[1, 1] * sin) * half_span + abs(frame[1, 0] * sin + frame[1, 1] * cos) * half_length
-    if at[X] < reach_x or at[Y] < reach_y or at[X] + reach_x >= grid.shape[1] * cell or at[Y] + reach_y >= grid.shape[0] * cell:
+    reach_x = (
+        abs(frame[0, 0] * cos - frame[0, 1] * sin) * half_span
+        + abs(frame[0, 0] * sin + frame[0, 1] * cos) * half_length
+    )
+    reach_y = (
+        abs(frame[1, 0] * cos - frame[1, 1] * sin) * half_span
+        + abs(frame[1, 0] * sin + frame[1, 1] * cos) * half_length
+    )
+    if (
+        at[X] < reach_x
+        or at[Y] < reach_y
+        or at[X] + reach_x >= grid.shape[1] * cell
+        or at[Y] + reach_y >= grid.shape[0] * cell
+    ):
         return False
     # Metres to starboard and ahead, for a step of one pixel in x and in y.
     right_x, right_y = inverse[0, 0] * cos - inverse[1, 0] * sin, inverse[0, 1] * cos - inverse[1, 1] * sin
@@ -98,10 +109,14 @@ def park(
             else:
                 x, y, axis, on_line = spots[np.random.randint(len(spots))]
                 play = 0.0 if on_line else cell / 2
-                at[X], at[Y], at[ON_LINE] = x + np.random.uniform(-play, play), y + np.random.uniform(-play, play), on_line
+                at[X], at[Y], at[ON_LINE] = (
+                    x + np.random.uniform(-play, play),
+                    y + np.random.uniform(-play, play),
+                    on_line,
+                )
                 if on_line:
                     at[HEADING] = axis + 180 * np.random.randint(2)
-                elif np.isnan(axis) or not joins and np.random.random() > in_rows:
+                elif np.isnan(axis) or (not joins and np.random.random() > in_rows):
                     at[HEADING] = np.random.uniform(0, 360)
                 else:  # across the zone's long side, so that a row runs along it
                     at[HEADING] = axis + 90 + 180 * np.random.randint(2)

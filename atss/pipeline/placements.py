@@ -83,4 +83,6 @@ def _containing(
 ) -> list[tuple[int, float, float]]:
     mapped = [index for index in candidates if scenes[index].raster.ground.crs]
     pixels = [scenes[index].raster.ground.from_crs(np.array([[lon, lat]]))[0].tolist() for index in mapped]
-    return [(index, x, y) for index, (x, y) in zip(mapped, pixels, strict=True) if scenes[index].raster.extent.holds(x, y)]
+    return [
+        (index, x, y) for index, (x, y) in zip(mapped, pixels, strict=True) if scenes[index].raster.extent.holds(x, y)
+    ]

@@ -58,7 +58,9 @@ def survey(job: Job, workers: Workers) -> list[Survey]:
     groups: list[list[tuple[Block, Scene]]] = [[]]
     pixels = 0
     for index, scene in enumerate(job.scenes):
-        for block in blocks_of(index, scene.raster.extent, 2048 if output.image == "cog" else output.tile, output.overlap):
+        for block in blocks_of(
+            index, scene.raster.extent, 2048 if output.image == "cog" else output.tile, output.overlap
+        ):
             if pixels >= SURVEY_PIXELS:
                 groups.append([])
                 pixels = 0
@@ -87,7 +89,9 @@ def make_plan(job: Job, surveys: list[Survey], seed: int) -> Plan:
     reason = f"no free {'zone' if zoned else 'ground'} is left that is large enough: add scenes or raise `output.tiles`"
     fleets, counts = np.unique(counted["fleet"][~placed], return_counts=True)
     shortfalls = [Shortfall(where, 1, why) for where, why in refused]
-    shortfalls += [Shortfall(f"aircraft[{fleet}]", int(count), reason) for fleet, count in zip(fleets, counts, strict=True)]
+    shortfalls += [
+        Shortfall(f"aircraft[{fleet}]", int(count), reason) for fleet, count in zip(fleets, counts, strict=True)
+    ]
     rows = np.concatenate([exact, counted[placed]])
     rows = rows[np.lexsort((rows["block"], rows["layout"], rows["scene"]))]
     rows["id"] = np.arange(1, len(rows) + 1)

@@ -26,7 +26,9 @@ def sample_tiles(plan: Plan, count: int) -> list[int]:
         block, layout, index, _ = plan.tiles[number].tolist()
         scene, _, windows = plan.surveys[block].block
         rows, window = plan.layout_rows(scene, layout), windows[index]
-        if ((window.x <= rows["x"]) & (rows["x"] < window.right) & (window.y <= rows["y"]) & (rows["y"] < window.bottom)).any():
+        if (
+            (window.x <= rows["x"]) & (rows["x"] < window.right) & (window.y <= rows["y"]) & (rows["y"] < window.bottom)
+        ).any():
             occupied.append(number)
     numbers = np.array(occupied or range(min(count, len(plan.tiles))))
     return np.unique(numbers[np.linspace(0, len(numbers) - 1, count).astype(int)]).tolist()

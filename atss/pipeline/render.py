@@ -61,11 +61,17 @@ class RenderBatch:
             sides = np.maximum(rows["length"], rows["span"]) / FILL
             axes = raster.ground.frames(centres) @ body_axes(rows["heading"]) * sides[:, None, None] / (2 * size)
             reaches = np.abs(axes).sum(2).max(1) * size + 1
-            windows = [Window.square(*centre, 2 * math.ceil(reach)) for centre, reach in zip(centres, reaches, strict=True)]
-            for centre, axis, window, (pixels, _) in zip(centres, axes, windows, raster.read_many(windows), strict=True):
+            windows = [
+                Window.square(x, y, 2 * math.ceil(reach)) for (x, y), reach in zip(centres, reaches, strict=True)
+            ]
+            for centre, axis, window, (pixels, _) in zip(
+                centres, axes, windows, raster.read_many(windows), strict=True
+            ):
                 matrix = np.c_[axis, centre - window[:2] - 0.5 - axis.sum(1) * (size - 0.5)]
                 flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-                yield resize(cv2.warpAffine(raster.stretch.display(pixels), matrix, (2 * size,) * 2, flags=flags), size, size)
+                yield resize(
+                    cv2.warpAffine(raster.stretch.display(pixels), matrix, (2 * size,) * 2, flags=flags), size, size
+                )
 
 
 def _tidy(rgba: np.ndarray) -> bool:

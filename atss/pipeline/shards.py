@@ -45,7 +45,13 @@ def shard_ranges(plan: Plan) -> list[range]:
     """Runs of `plan.tiles`. They depend on the plan alone, so any number of workers can resume any other's work."""
     tiles = plan.tiles
     edges = [*(np.flatnonzero(np.diff(tiles["block"]) | np.diff(tiles["layout"])) + 1).tolist(), len(tiles)]
-    size = max(1, min(SHARD_TILES, SHARD_PIXELS // max(tile.width * tile.height for s in plan.surveys for tile in s.block.tiles[:1])))
+    size = max(
+        1,
+        min(
+            SHARD_TILES,
+            SHARD_PIXELS // max(tile.width * tile.height for s in plan.surveys for tile in s.block.tiles[:1]),
+        ),
+    )
     ranges, start = [], 0
     for edge in edges:
         if edge - start >= size or edge == len(tiles):
@@ -79,7 +85,9 @@ def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) 
     fleets = {}
     for index in np.unique(rows["fleet"]).tolist():
         fleet = plan.job.fleets[index]
-        fleets[index] = replace(fleet, source=fleet.source.only(np.unique(rows["variant"][rows["fleet"] == index]).tolist()))
+        fleets[index] = replace(
+            fleet, source=fleet.source.only(np.unique(rows["variant"][rows["fleet"] == index]).tolist())
+        )
     looks = {block: plan.surveys[block].look for block in np.unique(rows["block"]).tolist()}
     style = (plan.job.margin.value, manifest.shadows, manifest.parking.equipment, manifest.output.image == "cog")
     return Shard(views, fleets, looks, *style, manifest.refiner, rendered, device)

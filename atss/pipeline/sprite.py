@@ -27,7 +27,7 @@ class Sprite:
 
 def _tone(seen_under: Levels | None, wanted: Levels | None, exposure: float) -> np.ndarray:
     if seen_under is None or wanted is None:
-        return np.array([(0, 0, 0), (1, 1, 1), (0, 0, 0)], np.float32)
+        return np.array([(0, 0, 0), (exposure,) * 3, (0, 0, 0)], np.float32)
     gains = [exposure * (w1 - w0) / max(s1 - s0, 1) for s0, s1, w0, w1 in zip(*seen_under, *wanted, strict=True)]
     return np.array([seen_under[0], gains, wanted[0]], np.float32)
 
@@ -47,7 +47,10 @@ class _Placing:
 
     def __init__(self, linear: list[list[float]], origin: tuple[float, float], at: tuple[float, float]) -> None:
         (self.a, self.b), (self.c, self.d) = linear
-        self.x, self.y = at[0] - self.a * origin[0] - self.b * origin[1], at[1] - self.c * origin[0] - self.d * origin[1]
+        self.x, self.y = (
+            at[0] - self.a * origin[0] - self.b * origin[1],
+            at[1] - self.c * origin[0] - self.d * origin[1],
+        )
         self.step = abs(self.a * self.d - self.b * self.c) ** 0.5
 
     def window(self, shape: tuple[int, ...], border: int) -> Window:
@@ -80,7 +83,7 @@ def make_sprite(
     blur: float,
     hard: bool,
 ) -> Sprite:
-    """`sun` is in the aircraft's own axes. Without `levels` the target keeps its colours; `hard` leaves no soft edge."""
+    """`sun` is in the aircraft's own axes. Without `levels` colours are kept; `hard` leaves no soft edge."""
     blockers, left, top = shadow = cast_shadow(target.cover, target.relief, sun)
     tone = _tone(target.levels, levels, exposure)
     lit = shade((target.colour, target.cover, target.relief), shadow, sun, ambient, float(target.shading), tone)

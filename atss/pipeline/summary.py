@@ -37,8 +37,12 @@ class Summary:
         aircraft: Counter[str] = Counter()
         for index, count in enumerate(np.bincount(plan.rows["fleet"]).tolist()):
             aircraft[job.fleets[index].category] += count
-        ground = {GROUNDS[index]: count for index, count in enumerate(np.bincount(plan.rows["ground"]).tolist()) if count}
-        return cls(dict(images), dict(aircraft), ground, job.margin.value, plan.shortfalls, blank_scenes(job, plan.surveys))
+        ground = {
+            GROUNDS[index]: count for index, count in enumerate(np.bincount(plan.rows["ground"]).tolist()) if count
+        }
+        return cls(
+            dict(images), dict(aircraft), ground, job.margin.value, plan.shortfalls, blank_scenes(job, plan.surveys)
+        )
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Summary":
@@ -61,6 +65,7 @@ def run_record(plan: Plan) -> dict[str, Any]:
         "shortfalls": summary["shortfalls"],
         "unusable_scenes": summary["unusable_scenes"],
         "box_margin": job.margin._asdict(),
+        "sources": job.sources,
         "manifest": job.manifest.model_dump(mode="json", by_alias=True, exclude_none=True),
         "scenes": [
             {

@@ -9,11 +9,11 @@ from atss.aircraft import chip_store
 from atss.aircraft.examples import chips_of, read_examples
 from atss.errors import AtssError
 from atss.files import StrPath, digest, stamp, stamps, to_json
+from atss.labels.label import fingerprints
 from atss.models.card import GAN
 from atss.models.folder import training_in
 from atss.pictures import save_picture
 
-DEFAULT_MINUTES = 20.0
 MOST_SIZES = 1000  # of each class, kept on the model's card
 
 
@@ -57,7 +57,7 @@ def train(
         names = chips.classes
         classes = np.array([names.index(chip.category) for chip in chips.chips])
         trainer = GanTrainer(chip_store.stacked(chips, size), classes, PRESETS[preset], hardware, seed)
-        spent = training.run(trainer, folder, training.Budget(steps, minutes or (None if steps else DEFAULT_MINUTES)), seed)
+        spent = training.run(trainer, folder, training.Budget.of(steps, minutes), seed)
         sizes: dict[str, list[list[float]]] = {name: [] for name in names}
         for chip in chips.chips:
             sizes[chip.category].append([round(chip.length, 2), round(chip.aspect, 3)])  # JSON has null for NaN
@@ -66,6 +66,7 @@ def train(
             "size": size,
             "channels": trainer.model.architecture.channels,
             "training": {"preset": preset, "seed": seed, "chips": len(classes), "rejected": chips.rejected, **spent},
+            "sources": fingerprints(labelled or []),
             "sizes": {name: found[:: math.ceil(len(found) / MOST_SIZES)] for name, found in sizes.items()},
         }
         checkpoint.save_model(folder, GAN, trainer.model, card)

@@ -64,7 +64,9 @@ class Workers:
         elif self.count > 1:
             import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the caller's script
 
-            pool = loky.ProcessPoolExecutor(self.count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD)
+            pool = loky.ProcessPoolExecutor(
+                self.count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
+            )
             self._stack.callback(pool.shutdown, kill_workers=True)
             pool.submit(int)  # starts the processes now
             self._options = {"scheduler": "processes", "pool": pool, "chunksize": 1}

@@ -54,7 +54,9 @@ class WriteShard:
                 record = coco.image_record(image_entry(scene, window, tile.view.layout, name), name, image_id)
                 lines.append(IMAGE + split + to_json(record))
             for label in tile.labels:
-                lines.append(ANNOTATION + split + to_json(coco.annotation_record(label, image_id, category_ids[label.category])))
+                lines.append(
+                    ANNOTATION + split + to_json(coco.annotation_record(label, image_id, category_ids[label.category]))
+                )
         write_bytes(self.commit, b"\n".join(lines))
 
 

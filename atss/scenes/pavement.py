@@ -17,4 +17,4 @@ def find_pavement(rgb: np.ndarray, cell: int, levels: Levels) -> np.ndarray:
     black, white = np.mean(levels, axis=1)
     roughness = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) / (white - black)
     grey = ((green - red) / brightness < 0.06) & ((2 * green - red - blue) / brightness < 0.17) & (blue < 1.2 * red + 5)
-    return grey & (brightness > black + 0.12 * (white - black)) & (roughness < 0.2)
+    return grey & (brightness > black + 0.12 * (white - black)) & (roughness < 0.13)

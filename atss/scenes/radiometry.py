@@ -60,6 +60,12 @@ class Stretch:
         return rgb @ weights[:, :3].T + weights[:, 3]
 
 
+def displayed(stretch: Stretch, pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """8-bit RGB, black where there is no data."""
+    rgb = stretch.display(pixels)
+    return rgb if valid.all() else rgb * valid[..., None]
+
+
 def _follow_brightness(shown: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Fit bands on the greyest pixels: paint behaves like pavement in the infrared, not like grass."""
     brightness = shown.mean(1)

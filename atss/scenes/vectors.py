@@ -67,8 +67,8 @@ def read_features(path: Path, layer: str | None = None, crs: str | None = None) 
             raise AtssError(f"{path}: states no CRS. Give `crs`, or `crs: pixels`.")
         if frame.crs.is_geographic and (np.abs(frame.total_bounds) > (360, 90, 360, 90)).any():
             raise AtssError(
-                f"{path}: its coordinates reach {np.abs(frame.total_bounds).max():g}, which is no longitude and latitude. "
-                "If they are projected give `crs`; if they are pixels, `crs: pixels`; if swapped, put longitude first."
+                f"{path}: its coordinates reach {np.abs(frame.total_bounds).max():g}, which is no longitude and "
+                "latitude. If they are projected give `crs`; if pixels, `crs: pixels`; if swapped, put longitude first."
             )
     table = frame.drop(columns=frame.geometry.name).astype(object)
     rows = table.where(table.notna(), None).to_dict("records") or [{} for _ in range(len(frame))]

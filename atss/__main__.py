@@ -1,0 +1,3 @@
+from atss.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""Labelled aircraft with their surroundings, cut the same way whether they are real or synthetic."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from atss.errors import AtssError
+from atss.labels.label import Label, LabelledImage
+from atss.labels.masks import rasterise
+from atss.labels.read import read_labels
+from atss.progress import progress
+from atss.scenes.window import Window
+
+CONTEXT = 1.15  # times the box's longer side
+SMALLEST = 8  # pixels
+
+
+@dataclass(frozen=True)
+class Sighting:
+    rgb: np.ndarray
+    mask: np.ndarray | None  # of a synthetic aircraft
+    label: Label
+    file: str
+    scene: str
+    gsd: float | None
+
+
+def read_aircraft(path: Path, images: Path | None = None, *, synthetic: bool) -> list[LabelledImage]:
+    """With only the labels of one kind, since a dataset carries its scenes' real aircraft along."""
+    found = read_labels(path, images)
+    # Another tool's synthetic data has no flag.
+    if not synthetic or any(label.synthetic for image in found for label in image.labels):
+        found = [replace(image, labels=[one for one in image.labels if one.synthetic == synthetic]) for image in found]
+    if not any(image.labels for image in found):
+        raise AtssError(f"{path}: has no {'synthetic' if synthetic else 'real'} aircraft")
+    return found
+
+
+def _window(label: Label) -> Window:
+    return Window.square(*label.centre, round(CONTEXT * max(label.bbox[2:])))
+
+
+def sightings(images: Sequence[LabelledImage], most: int, seed: int, gsd: float | None = None) -> list[Sighting]:
+    """Up to `most`, drawn from those that are whole and whose square lies in the image: padding would be a tell."""
+    usable = [
+        (index, label)
+        for index, image in enumerate(images)
+        for label in image.labels
+        if not label.crowd and label.visible > 0.98 and (window := _window(label)).width >= SMALLEST
+        if window.overlap(Window(0, 0, image.width, image.height)) == window
+    ]
+    chosen = defaultdict(list)
+    for number in np.sort(np.random.default_rng(seed).permutation(len(usable))[:most]):
+        chosen[usable[number][0]].append(usable[number][1])
+    found = []
+    with progress("Cutting crops", len(chosen)) as advance:
+        for index, labels in chosen.items():
+            image, windows = images[index], [_window(label) for label in labels]
+            raster, scene = image.open(gsd), str(image.details.get("scene", image.path))
+            metres = raster.gsd
+            for label, window, (pixels, _) in zip(labels, windows, raster.read_many(windows), strict=True):
+                mask = rasterise(label.polygons, window) if label.synthetic and label.polygons else None
+                found.append(Sighting(raster.stretch.display(pixels), mask, label, image.path.name, scene, metres))
+            advance(1)
+    return found

@@ -1,0 +1,243 @@
+"""The `atss` command: parses, calls one function, prints."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import atss
+from atss.errors import AtssError
+
+SHORTFALL_EXIT = 3
+PATH = click.Path(path_type=Path)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def options(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def out(what: str, required: bool = True) -> Decorator:
+    return click.option("-o", "--out", type=PATH, required=required, help=what)
+
+
+manifest = click.option("--manifest", type=PATH, required=True, help="The job, as YAML or JSON.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace what ATSS finds in the way.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+device = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+gsd = click.option("--gsd", type=POSITIVE, help="Metres per pixel, where the images do not say.")
+images = click.option("--images", type=PATH, help="The folder of the real labels' images, if they are not beside them.")
+synthetic = click.option("--synthetic", type=PATH, required=True, help="A dataset made by `atss generate`.")
+real = click.option("--real", type=PATH, required=True, help="Labels of real aircraft, in any format.")
+training = options(
+    click.option("--steps", type=click.IntRange(1), help="Stop after this many steps."),
+    click.option("--minutes", type=POSITIVE, help="Stop after this long.  [default: 20, without --steps]"),
+    images,
+    gsd,
+    seed,
+    device,
+    overwrite,
+)
+
+
+class Main(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except AtssError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(atss.__version__, prog_name="atss")
+@click.option("-v", "--verbose", is_flag=True, help="Say more.")
+@click.option("-q", "--quiet", is_flag=True, help="Say nothing but results and errors.")
+def main(verbose: bool, quiet: bool) -> None:
+    """Put synthetic aircraft on your overhead imagery, and get a dataset to train a detector on."""
+    log = logging.getLogger("atss")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.DEBUG if verbose else logging.ERROR if quiet else logging.INFO)
+
+
+@main.command()
+@click.argument("out", type=PATH)
+@overwrite
+def demo(**given: Any) -> None:
+    """Make a small dataset, with no data and no network."""
+    click.echo(f"Open {atss.demo(**given)}")
+
+
+@main.command()
+@click.argument("scenes", type=PATH)
+@click.option("--labels", help="The real aircraft in the scenes, or `none` if there are none.")
+@gsd
+@out("The manifest to write.")
+@overwrite
+def init(**given: Any) -> None:
+    """Look at a folder of imagery and write a manifest for it."""
+    click.echo("\n".join(atss.init(**given)))
+
+
+@main.command()
+@manifest
+@out("The picture to write.")
+@click.option("--tiles", type=click.IntRange(1, 100), default=12, show_default=True)
+@device
+def preview(**given: Any) -> None:
+    """Draw a few labelled tiles, as `generate` will write them."""
+    click.echo(f"Open {atss.preview(**given)}")
+
+
+@main.command()
+@manifest
+@out("The dataset's folder.")
+@click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: one for each core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+@device
+@click.option("--dry-run", is_flag=True, help="Give counts, shortfalls and disk use, and write nothing.")
+@overwrite
+@as_json
+def generate(as_json: bool, **given: Any) -> None:
+    """Write a manifest's dataset. Run it again to resume.
+
+    Exits with 3 if some aircraft found no room; the dataset is then written without them.
+    """
+    summary = atss.generate(**given)
+    if as_json:
+        click.echo(json.dumps(summary.as_dict()))
+    else:
+        aircraft = sum(summary.aircraft.values())
+        counts = ", ".join(f"{count:,} {split}" for split, count in summary.images.items())
+        click.echo(f"{aircraft:,} synthetic aircraft; images: {counts}; box margin {summary.box_margin:g}")
+        size = summary.estimated_bytes
+        click.echo(
+            f"Open {given['out'] / 'preview.png'}" if size is None else f"It would take about {size / 1e6:,.1f} MB"
+        )
+    for key, missing, reason in summary.shortfalls:
+        click.echo(f"Shortfall: {key}: {missing:,} not placed: {reason}", err=True)
+    if summary.shortfalls:
+        raise SystemExit(SHORTFALL_EXIT)
+
+
+@main.group(invoke_without_command=True, subcommand_metavar="[refiner]")
+@click.option("--data", type=PATH, help="Labels in any format, class folders of chips, or a chip store.")
+@out("The model's folder.", required=False)
+@click.option("--size", type=click.Choice([32, 64, 128]), default=32, show_default=True, help="Pixels across a target.")
+@click.option("--preset", type=click.Choice(["default", "paper"]), default="default", show_default=True)
+@training
+@click.pass_context
+def train(context: click.Context, **given: Any) -> None:
+    """Train AWCA-GAN and GE on real aircraft. Run it again to resume."""
+    if context.invoked_subcommand is None:
+        if not (given["data"] and given["out"]):
+            raise click.UsageError("Give --data and --out.")
+        click.echo(f"Open {atss.train(**given) / 'samples.png'}")
+    elif any(context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE for name in given):
+        raise click.UsageError(f"Put the options after `{context.invoked_subcommand}`.")
+
+
+@train.command()
+@synthetic
+@real
+@out("The model's folder.")
+@click.option("--identity", type=POSITIVE, help="Weight of the term that keeps the input.  [default: 4]")
+@training
+def refiner(**given: Any) -> None:
+    """Train a SimGAN refiner that makes synthetic aircraft look like real ones."""
+    click.echo(f"Open {atss.train_refiner(**given) / 'samples.png'}")
+
+
+@main.group("domain-gap")
+def domain_gap() -> None:
+    """Measure how real a dataset's aircraft are."""
+
+
+@domain_gap.command()
+@synthetic
+@real
+@click.option("--refined", type=PATH, help="The same dataset, made with a refiner.")
+@click.option("--refiner", type=PATH, help="A refiner to apply to the synthetic crops.")
+@click.option(
+    "--features", default="dinov2", show_default=True, help="dinov2, vgg19, inception, or a timm model's folder."
+)
+@click.option("--crops", type=click.IntRange(10), default=3000, show_default=True, help="The most taken from each set.")
+@out("The report's folder.")
+@options(images, seed, device, overwrite, as_json)
+def report(as_json: bool, **given: Any) -> None:
+    """Compare real, synthetic and refined aircraft, on one page."""
+    result = atss.domain_gap_report(**given)
+    click.echo(json.dumps(result) if as_json else f"{result['verdict']}\nOpen {given['out'] / 'index.html'}")
+
+
+@main.command()
+@synthetic
+@real
+@click.option("--val", type=PATH, required=True, help="Labels of real scenes that nothing was trained on.")
+@out("The report's folder.")
+@click.option("--steps", type=click.IntRange(1), default=600, show_default=True, help="For each detector.")
+@click.option("--seeds", type=click.IntRange(1), default=3, show_default=True, help="Detectors for each kind of data.")
+@options(images, gsd, device, overwrite, as_json)
+def evaluate(as_json: bool, **given: Any) -> None:
+    """Train small detectors on real data, synthetic data and both, and score them."""
+    result = atss.evaluate(**given)
+    click.echo(json.dumps(result) if as_json else f"{result['verdict']}\nOpen {given['out'] / 'index.html'}")
+
+
+@main.command()
+@click.argument("dataset", type=PATH)
+@as_json
+def validate(dataset: Path, as_json: bool) -> None:
+    """Check a dataset's files, ids, geometry and splits."""
+    problems = atss.validate(dataset)
+    click.echo(json.dumps({"problems": problems}) if as_json else "\n".join(problems) or f"{dataset} is valid")
+    if problems:
+        raise SystemExit(1)
+
+
+@main.command()
+@click.argument("dataset", type=PATH)
+@click.option("--format", required=True, help="coco, yolo, yolo-obb, yolo-seg, yolo-pose, dota, voc or geojson.")
+@out("The folder to write.")
+@overwrite
+def export(**given: Any) -> None:
+    """Write a dataset in another trainer's format."""
+    click.echo(f"Wrote {atss.export(**given)}")
+
+
+@main.command()
+@click.argument("name", required=False)
+@click.option("--manifest", type=PATH, help="Include this manifest's own types.")
+@out("Draw them into this picture.", required=False)
+@as_json
+def types(name: str | None, manifest: Path | None, out: Path | None, as_json: bool) -> None:
+    """List the aircraft types, or those of one family."""
+    from atss.aircraft.catalogue import catalogue, types_named
+
+    own = atss.load_manifest(manifest).types if manifest else {}
+    designs = types_named(name, own) if name else catalogue() | own
+    if as_json:
+        click.echo(json.dumps({key: design.model_dump(exclude_none=True) for key, design in designs.items()}))
+    else:
+        click.echo(f"{'type':18}{'length':>7}{'span':>7}  families")
+        for key, design in designs.items():
+            click.echo(f"{key:18}{design.length:7.1f}{design.span:7.1f}  {', '.join(design.families)}")
+    if out:
+        from atss.pipeline.portraits import save_portraits
+
+        save_portraits(designs, out)
+
+
+@main.command()
+def schema() -> None:
+    """Print the manifest's JSON Schema, for editors."""
+    click.echo(json.dumps(atss.Manifest.model_json_schema(), indent=2))
