@@ -8,6 +8,7 @@ import torch
 from helpers import drawn_chip
 
 import atss
+from atss.models import gan_training
 
 torch.set_num_threads(1)  # the tests themselves run side by side
 
@@ -39,8 +40,12 @@ def pictures(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gan(pictures, tmp_path_factory):
-    """A real model, trained just long enough to draw a blob of an aircraft's size."""
-    return atss.train(pictures, tmp_path_factory.mktemp("gan") / "model", gsd=0.4, steps=70, device="cpu")
+    """Shown the answers in place of the variety term, a model draws an aircraft in seconds and not minutes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gan_training, "BATCH", 8)
+        patch.setattr(gan_training, "variety_loss", torch.nn.functional.mse_loss)
+        patch.setitem(gan_training.PRESETS, "default", gan_training.Preset(4e-3, 1e-4, 1, 0.5, 300, True))
+        return atss.train(pictures, tmp_path_factory.mktemp("gan") / "model", gsd=0.4, steps=70, device="cpu")
 
 
 @pytest.fixture

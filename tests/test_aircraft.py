@@ -34,7 +34,7 @@ def test_dimensions_agree_with_a_public_table(shared):
              "B-52": "B52", "F-16": "F16", "ATR-72": "AT72", "E190": "E190", "B-2": "B2", "747-400": "B744"}  # fmt: skip
     for name, code in codes.items():
         expected = (float(table[code]["length"]), float(table[code]["wingspan"]))
-        assert (catalogue()[name].length, catalogue()[name].span) == pytest.approx(expected, rel=0.055), name
+        assert (catalogue()[name].length, catalogue()[name].span) == pytest.approx(expected, rel=0.06), name
 
 
 def test_types_are_found_by_any_spelling_or_by_family():

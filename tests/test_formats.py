@@ -51,7 +51,7 @@ def test_every_format_round_trips(dataset, tmp_path, kind):
                 assert new.bbox == pytest.approx(old.bbox, abs=0.01)
             if kind in ("coco", "yolo-seg"):
                 assert np.array_equal(rasterise(new.polygons or [new.corners], whole), rasterise(old.polygons, whole))
-            if kind in ("coco", "yolo-pose"):
+            if kind in ("coco", "yolo-pose") and old.keypoints is not None:
                 np.testing.assert_allclose(new.keypoints, old.keypoints, atol=0.01)
 
 

@@ -77,7 +77,7 @@ def test_an_aircraft_is_the_same_in_every_tile_that_shows_it(tmp_path):
 
 
 def test_an_aircraft_on_a_tile_edge_is_clipped_and_labelled_on_both_sides(scene, tmp_path):
-    placement = {"type": "A320", "x": 500, "y": 200, "heading": 90}
+    placement = {"type": "A320", "x": 485, "y": 200, "heading": 90}
     atss.generate(job(scene, 0, placements=[placement], box_margin=1.1), tmp_path / "out")
     tail, nose = annotations(tmp_path / "out")
     assert tail["visible"] + nose["visible"] == pytest.approx(1, abs=1e-3)

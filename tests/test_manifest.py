@@ -43,7 +43,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
         ("scenes: [{path: a.png, gsd: 10, labels: none}]\naircraft: [{type: A320, count: 1}]", "a.png is too coarse"),
         pytest.param(BOMB, "once its aliases are expanded", id="aliases"),
         pytest.param("a: &a [*a]", "once its aliases are expanded", id="loop"),
-        pytest.param("[" * 100_000, "nested more than 20 deep", id="nesting"),
+        pytest.param("[" * 30 + "]" * 30, "nested more than 20 deep", id="nesting"),
         pytest.param("#" * 5_000_000, "larger than 4 MB", id="size"),
     ],
 )

@@ -55,7 +55,7 @@ def world(tmp_path_factory):
 def refiner(world):
     folder, _ = world
     return atss.train_refiner(
-        folder / "synthetic", folder / "real/real.json", folder / "refiner", steps=60, identity=0.5, device="cpu"
+        folder / "synthetic", folder / "real/real.json", folder / "refiner", steps=60, identity=0.3, device="cpu"
     )
 
 

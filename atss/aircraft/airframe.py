@@ -9,7 +9,7 @@ import numpy as np
 
 from atss.aircraft import solids
 from atss.aircraft.design import Design
-from atss.aircraft.equipment import ground_equipment
+from atss.aircraft.equipment import APRON, ground_equipment
 from atss.aircraft.livery import draw_livery, grey, weather
 from atss.aircraft.solids import PAIR, SINGLE, Body, Colour, Panel
 from atss.aircraft.target import Target, inflate, keypoints_of
@@ -18,7 +18,7 @@ Station = tuple[float, float, float]  # across, leading edge, trailing edge
 # Leading-edge sweep, root chord over span, and taper, where a design leaves them out.
 WING_DEFAULTS: dict[str, tuple[float, float, float]] = {
     "straight": (3, 0.13, 0.5),
-    "swept": (28, 0.185, 0.23),
+    "swept": (28, 0.18, 0.21),
     "lerx": (38, 0.38, 0.3),
     "delta": (55, 0.7, 0.1),
     "flying": (33, 0.4, 0.1),
@@ -104,6 +104,9 @@ class Airframe:
         if tip < 0.15 * chord:  # a raked tip
             stations.append((0.93 * half, front + 0.9 * run, front + 0.9 * run + 0.2 * chord))
             run += 0.02 * half
+        elif design.paint == "livery" and design.wing == "swept":  # a winglet stands up, and hardly shows
+            stations.append((0.95 * half, front + 0.94 * run, front + 0.94 * run + tip))
+            run, tip = run + 0.65 * tip, 0.4 * tip
         return [*stations, (half, front + run, front + run + tip)]
 
     def _flying_wing(self) -> list[Station]:
@@ -121,7 +124,7 @@ class Airframe:
 
     def _fuselage(self) -> None:
         length, radius, livery, z = self.length, self.radius, self.livery, self.z
-        nose, tail = (0.42 * length, 0.2 * length) if self.compact else (min(3.3 * radius, 0.3 * length), 0.29 * length)
+        nose, tail = (0.42 * length, 0.2 * length) if self.compact else (min(3.9 * radius, 0.3 * length), 0.29 * length)
         if self.design.mount == "nose":
             nose, tail = 0.12 * length, 0.6 * length
         tail_width = 0.55 if self.compact and length < 30 else 0.16
@@ -178,8 +181,8 @@ class Airframe:
                     )
                     self._propeller(x, edge - 3.7 * size, 2.9 * size, self.wing_z)
                 else:
-                    size = radius * (0.56 if pairs == 1 else 0.4) * self._about(0.12)
-                    self._body(x, edge - 3.3 * size, edge + 0.9 * size, size, max(self.wing_z - size, size), paint)
+                    size = radius * (0.5 if pairs == 1 else 0.38) * self._about(0.12)
+                    self._body(x, edge - 3.2 * size, edge + 0.9 * size, size, max(self.wing_z - size, size), paint)
         if design.engines == 3 and design.mount != "inside":
             self._body(0, 0.78 * length, 0.98 * length, 0.42 * radius, self.z + 1.3 * radius, self.livery.fin)
 
@@ -199,7 +202,7 @@ class Airframe:
         )
         chord = half * (0.95 if self.compact else 0.5 if design.wing == "straight" else 0.66)
         tip, fin = (
-            0.34 * chord + (0.2 * chord if design.wing == "straight" else 0),
+            0.28 * chord + (0.26 * chord if design.wing == "straight" else 0),
             0.155 * min(length, 2.1 * self.half),
         )
         back = length * (1 if design.tail == "t" or self.compact else 0.985)
@@ -255,13 +258,14 @@ def render_airframe(
     if design.outline:
         return _from_outline(design, length, span, metres, rng)
     airframe = Airframe(design, length, span, rng)
-    if attended and design.paint == "livery":
+    apron = APRON if attended and design.paint == "livery" else 0
+    if apron:
         airframe.panels += ground_equipment(length, span, airframe.radius, rng)
-    height, width = _canvas_size(length, span, metres)
+    height, width = _canvas_size(length + 2 * apron, span + apron, metres)
     top = height / 2 - length / metres / 2
     bodies, panels = solids.in_pixels(airframe.bodies, airframe.panels, metres, top)
     colour, mask, cover, relief = solids.draw(bodies, panels, height, width)
     weather(colour, cover, max(length / 55 / metres, 1), rng.uniform(0.04, 0.24), seed)
     tip = sum(airframe.wing[-1][1:]) / 2 - length / 2
     keypoints = np.array([(0, -length / 2), (-span / 2, tip), (0, length / 2), (span / 2, tip)]) / metres
-    return Target(colour, mask, cover, relief, keypoints, (metres, metres))
+    return Target(colour, mask if apron else cover, cover, relief, keypoints, (metres, metres))

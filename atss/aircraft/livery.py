@@ -32,7 +32,7 @@ def grey(level: float, coolness: float = 0) -> Colour:
 
 
 def _faded(colour: Colour, rng: Random) -> Colour:
-    gain, chalk = rng.uniform(0.75, 1.1), rng.uniform(5, 45)
+    gain, chalk = rng.uniform(0.5, 0.9), rng.uniform(10, 65)
     return min(colour[0] * gain + chalk, 255), min(colour[1] * gain + chalk, 255), min(colour[2] * gain + chalk, 255)
 
 
@@ -42,13 +42,13 @@ def draw_livery(paint: str, rng: Random) -> Livery:
         skin, wing = grey(level, coolness), grey(level * rng.uniform(0.88, 1.05), coolness)
         return Livery(skin, skin, skin, skin, wing, wing, skin, rng.uniform(0.92, 1.1), rng.uniform(0.88, 1.05))
     white, brand = grey(rng.uniform(232, 255), rng.uniform(-0.015, 0.01)), _faded(rng.choice(BRAND_COLOURS), rng)
-    wing = grey(rng.triangular(140, 255, 250), rng.uniform(-0.01, 0.025))
+    wing = grey(rng.triangular(135, 255, 235), rng.uniform(-0.01, 0.025))
     edge, flaps = rng.uniform(0.95, 1.15), rng.uniform(0.88, 1.12)
     if paint == "plain":
         return Livery(white, rng.choice((white, white, brand)), white, white, wing, wing, white, edge, flaps)
-    fuselage = rng.choices((white, brand, grey(rng.uniform(150, 215), 0.02)), (0.8, 0.12, 0.08))[0]
+    fuselage = rng.choices((white, brand, grey(rng.uniform(150, 215), 0.02)), (0.83, 0.1, 0.07))[0]
     flank, rear = (brand if rng.random() < share else fuselage for share in (0.2, 0.35))
-    fin, engine = (brand if rng.random() < share else white for share in (0.8, 0.35))
+    fin, engine = (brand if rng.random() < share else white for share in (0.8, 0.25))
     return Livery(fuselage, flank, rear, fin, wing, rng.choice((wing, wing, white)), engine, edge, flaps)
 
 

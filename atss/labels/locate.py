@@ -9,7 +9,7 @@ from atss.labels.label import LabelledImage
 from atss.scenes.raster import IMAGE_SUFFIXES, image_size, images_in
 
 # Folders that hold labels only, so that the images are in a folder beside them.
-LABEL_FOLDERS = ("annotations", "labels", "labeltxt")
+LABEL_FOLDERS = ("annotations", "labels", "labeltxt", "dota", "voc")
 
 
 class ImageFinder:
@@ -30,7 +30,12 @@ class ImageFinder:
 
     @cached_property
     def paths(self) -> list[Path]:
-        return images_in(self.root) if self.given is None else self.given
+        if self.given is not None:
+            return self.given
+        found = images_in(self.root)
+        # What ATSS wrote below the folder is not the user's imagery.
+        outputs = [path.parent for path in self.root.glob("*/**/run.json")]
+        return [path for path in found if not any(folder in path.parents for folder in outputs)]
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:

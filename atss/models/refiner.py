@@ -16,20 +16,20 @@ from atss.models.card import REFINER
 from atss.models.checkpoint import load_once
 from atss.models.device import choose_device, mixed_precision, to_tensor
 
-WIDTH = 48
-REACH = 16  # pixels from the aircraft, at which the refiner's say has faded to nothing
+WIDTH, FINE_WIDTH = 48, 16
+REACH = 8  # pixels from the aircraft, at which the refiner's say has faded to nothing
 MOST_CHANGE = 0.75  # of the range -1 to 1, so that it can restyle an aircraft but hardly redraw it
 
 
 def guides(mask: np.ndarray) -> np.ndarray:
     """Two 8-bit channels: the mask, and the weight of the change, which fades out so that no seam shows."""
     distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
-    fade = (2 * (1 - distance / REACH)).clip(0, 1)
+    fade = (1.4 * (1 - distance / REACH)).clip(0, 1)
     return np.dstack([255 * mask, np.rint(255 * fade * fade * (3 - 2 * fade))]).astype(np.uint8)
 
 
 class Refiner(nn.Module):
-    """Fully convolutional. It works on 2×2 blocks of pixels, which quarters the cost and loses no detail."""
+    """Fully convolutional. Its residual blocks work on 2×2 squares of pixels, which quarters their cost."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,17 +37,23 @@ class Refiner(nn.Module):
         def layer(inputs: int, outputs: int) -> nn.Conv2d:
             return nn.Conv2d(inputs, outputs, 3, padding=1)
 
-        self.enter, self.leave = layer(4 * 4, WIDTH), layer(WIDTH, 3 * 4)
+        self.enter, self.narrow = layer(4 * 4, WIDTH), nn.Conv2d(WIDTH, FINE_WIDTH, 1)
         self.blocks = nn.ModuleList(
             nn.Sequential(layer(WIDTH, WIDTH), nn.SiLU(), layer(WIDTH, WIDTH)) for _ in range(3)
         )
+        self.detail, self.leave = layer(4, FINE_WIDTH), layer(FINE_WIDTH, 3)
+        self.leave.weight.data *= 0.1  # start near the identity
+        self.leave.bias = nn.Parameter(torch.zeros(3))
 
     def forward(self, guided: Tensor) -> Tensor:
         """The change to RGB, from RGB and its guides."""
-        x = self.enter(F.pixel_unshuffle(guided[:, :4], 2).contiguous(memory_format=torch.channels_last))
+        seen = guided[:, :4].contiguous(memory_format=torch.channels_last)
+        x = self.enter(F.pixel_unshuffle(seen, 2))
         for block in self.blocks:
             x = x + block(x)
-        return MOST_CHANGE * F.pixel_shuffle(self.leave(F.silu(x)), 2).float().tanh() * (guided[:, 4:] + 1) / 2
+        # Interpolated, since shuffling channels back into pixels leaves a chequerboard.
+        x = F.interpolate(self.narrow(x), scale_factor=2, mode="bilinear") + self.detail(3 * seen)
+        return MOST_CHANGE * self.leave(F.silu(x)).float().tanh() * (guided[:, 4:] + 1) / 2
 
 
 class PatchDiscriminator(nn.Sequential):

@@ -17,6 +17,7 @@ from atss.pictures import contact_sheet
 BATCH, SIDE, HISTORY = 16, 64, 512
 # The paper's λ of 40 comes without its equation. On means over pixels and patches it all but forbids change.
 IDENTITY = 4.0
+GROUND_COST = 3  # the ground is real already, and changing it broadly would leave a halo
 
 
 class History(nn.Module):
@@ -85,7 +86,8 @@ class RefinerTrainer:
         guided = self._batch(self.synthetic)
         with mixed_precision(self.device):
             change = self.live(guided)
-        return (guided[:, :3] + change).clamp(-1, 1), change.abs().mean()
+        cost = torch.where(guided[:, 3:4] > 0, 1, GROUND_COST)
+        return (guided[:, :3] + change).clamp(-1, 1), (change.abs() * cost).mean()
 
     def _teach_critic(self, refined: Tensor, rate: float) -> Tensor:
         with mixed_precision(self.device):

@@ -22,8 +22,8 @@ from atss.scenes.look import Look
 from atss.scenes.radiometry import displayed
 from atss.scenes.window import Window
 
-EXPOSURE = (0.9, 1.2)  # of white paint, against the scene's own white
-BORDER = 16  # pixels around a sprite, for the refiner to work in
+EXPOSURE = (0.82, 1.18)  # of white paint, against the scene's own white
+BORDER = 8  # pixels around a sprite, for the refiner to work in
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,16 +107,32 @@ def compose(shard: Shard) -> Iterator[Tile]:
                 [*(window for _, window in view.tiles), *(one.sprite.window.grown(BORDER) for one in aircraft)]
             )
             if ground is None or ground[0].overlap(needed) != needed:
-                window = needed.grown(2 * BORDER if aircraft else 0)  # to spare, so the next layout seldom reads again
+                window = needed.grown(5 * BORDER if aircraft else 0)  # to spare, so the next layout seldom reads again
                 ground = (window, *raster.read(window))
             canvas = Canvas(raster, *ground)
             _paint(shard, view, canvas, aircraft)
             yield from _cut(shard, view, canvas, aircraft)
 
 
+def _keep_equipment_off_aircraft(view: View, canvas: Canvas, sprites: list[Sprite]) -> None:
+    """Or a neighbour's label would cover a jet bridge."""
+    if not any(sprite.has_equipment for sprite in sprites):
+        return
+    taken = np.zeros(canvas.valid.shape, bool)
+    for label in view.scene.labels:
+        if part := label.window.overlap(canvas.window):
+            taken[part.within(canvas.window)] = True
+    for sprite in sprites:
+        taken[sprite.window.within(canvas.window)] |= sprite.mask
+    for sprite in sprites:
+        if sprite.has_equipment and (covered := taken[sprite.window.within(canvas.window)] & ~sprite.mask).any():
+            sprite.colour[covered] = 0
+
+
 def _paint(shard: Shard, view: View, canvas: Canvas, aircraft: list[_Aircraft]) -> None:
     for one in aircraft if shard.shadows else ():
         canvas.shadow(one.sprite, one.look.levels[0], view.scene.ambient)
+    _keep_equipment_off_aircraft(view, canvas, [one.sprite for one in aircraft])
     for one in aircraft:
         if one.matched:
             canvas.bleed_colour(one.sprite, one.look)

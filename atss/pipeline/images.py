@@ -90,6 +90,9 @@ def _write_zarr(path: Path, raster: Raster, window: Window, pixels: np.ndarray, 
     group = zarr.create_group(path, overwrite=True, attributes=attributes)
     for name, (data, dimensions) in arrays.items():
         group.create_array(name, data=data, chunks=data.shape, dimension_names=dimensions)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")  # not yet in the standard, but xarray looks for it
+        zarr.consolidate_metadata(path)
 
 
 def write_cog(path: Path, raster: Raster, pieces: Iterable[tuple[Window, Path]], scratch: Path) -> None:

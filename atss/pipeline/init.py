@@ -77,7 +77,9 @@ def init(
 
     entry: dict[str, str | float] = {"path": relative(source)}
     if labels or source.suffix.lower() != ".json":
-        entry["labels"] = "none" if str(labels).lower() == "none" else relative(labels or _find_labels(source))
+        entry["labels"] = (
+            "none" if labels and str(labels).lower() == "none" else relative(labels or _find_labels(source))
+        )
     entry |= {"gsd": gsd} if gsd else {}
     with about(source):
         opened = open_scenes(Manifest.parse({"scenes": [entry]}, folder=path.parent))

@@ -71,7 +71,7 @@ def _views(plan: Plan, numbers: Sequence[int]) -> Iterator[View]:
         if bounds != scene.raster.extent:
             # No aircraft is taller than 0.45 of its size, which bounds its shadow.
             size = np.hypot(rows["length"], rows["span"]) * np.linalg.norm(plan.surveys[block].frame, 2)
-            reach = size * (0.6 + 0.45 / np.tan(np.radians(scene.sun.elevation))) + 8
+            reach = size * (0.9 + 0.45 / np.tan(np.radians(scene.sun.elevation))) + 8
             near_x = np.abs(rows["x"] - (bounds.x + bounds.width / 2)) < bounds.width / 2 + reach
             rows = rows[near_x & (np.abs(rows["y"] - (bounds.y + bounds.height / 2)) < bounds.height / 2 + reach)]
         labels = [label for label in scene.labels if label.window.overlap(bounds)]

@@ -23,6 +23,7 @@ class Sprite:
     shadow: np.ndarray
     axes: np.ndarray  # metres to starboard and aft, to pixels
     keypoints: np.ndarray
+    has_equipment: bool
 
 
 def _tone(seen_under: Levels | None, wanted: Levels | None, exposure: float) -> np.ndarray:
@@ -92,7 +93,8 @@ def make_sprite(
     body = _Placing(linear.tolist(), middle, at)
     window = body.window(lit.shape, math.ceil(blur) + 1)
     colour = body.warp(lit, window)
-    coverage = colour[..., 3] if target.mask is target.cover else body.warp(target.mask, window)
+    has_equipment = target.mask is not target.cover
+    coverage = body.warp(target.mask, window) if has_equipment else colour[..., 3]
     mask = coverage >= 0.5
     if not mask.any():  # thinner than a pixel everywhere
         mask = coverage >= coverage.max() / 2
@@ -104,4 +106,4 @@ def make_sprite(
     ground = _Placing(linear.tolist(), (middle[0] + left, middle[1] + top), at)
     shadow_window = ground.window(blockers.shape, math.ceil(blur))
     darkness = _soften(ground.warp(cv2.threshold(blockers, 0, 1, cv2.THRESH_BINARY)[1], shadow_window), blur)
-    return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at)
+    return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at, has_equipment)

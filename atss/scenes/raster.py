@@ -25,6 +25,7 @@ SAMPLE_SIDE, SAMPLES_ACROSS = 128, 8
 GDAL_OPTIONS = {
     "GDAL_CACHEMAX": 256 * 2**20,
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a truncated JPEG is read with a grey lower half
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path does not notice a truncated file
     "GDAL_DISABLE_READDIR_ON_OPEN": True,  # look for sidecars by name: listing a large folder is slow
 }
 

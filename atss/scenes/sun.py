@@ -18,7 +18,7 @@ class Sun(NamedTuple):
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> "Sun":
-        return cls(round(rng.uniform(0, 360), 1), round(rng.uniform(28, 72), 1), "seed")
+        return cls(round(rng.uniform(0, 360), 1), round(rng.triangular(25, 65, 78), 1), "seed")
 
     @classmethod
     def at(cls, time: datetime, longitude: float, latitude: float) -> "Sun":

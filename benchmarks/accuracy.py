@@ -1,0 +1,103 @@
+"""Detector accuracy on the fixed yardstick. Every row is manifests/airbus.yaml with a few keys changed.
+
+    python benchmarks/accuracy.py                     # the headline rows, with seeds 0, 1 and 2
+    python benchmarks/accuracy.py no-shadows --seeds 0
+
+Results are kept, so running it again resumes. Runs go side by side, one to a core.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import yaml
+from common import ROOT, parser, remembered
+
+import atss
+
+STATED_MARGIN = 1.09  # the yardstick's own figure for these labels
+FEW = "few10-{letter}"
+
+
+@dataclass(frozen=True)
+class Row:
+    real: str | None = FEW  # the labels that this user has: trained on, and calibrated on
+    manifest: dict | None = field(default_factory=dict)  # None for no synthetic data
+    kind: dict = field(default_factory=dict)
+    options: tuple[str, ...] = ()
+
+
+def rows(models: Path) -> dict[str, Row]:
+    return {
+        "ten": Row(),
+        "none": Row(None, {"box_margin": STATED_MARGIN}),
+        "all": Row("train", options=("--synthetic-share", "0.5")),
+        "none-tight": Row(None, {"box_margin": 1}),
+        "real-only": Row("train", None),
+        "ten-1800": Row(options=("--steps", "1800")),
+        "no-shadows": Row(manifest={"shadows": False}),
+        "no-equipment": Row(manifest={"parking": {"equipment": 0}}),
+        "any-ground": Row(manifest={"parking": {"ground": "any"}}),
+        "sparse": Row(kind={"count": 3600}),
+        "cutout": Row(kind={"type": "aircraft", "source": "cutout"}),
+        "gan": Row(kind={"type": "aircraft", "model": str(models / "gan"), "count": 3600}),
+        "refined": Row(manifest={"refiner": str(models / "refiner")}),
+    }
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("rows", nargs="*", default=["ten", "none", "all", "none-tight", "real-only"])
+    options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], choices=[0, 1, 2])
+    options.add_argument("--models", type=Path, default=ROOT / "models", help="the folder that holds gan/ and refiner/")
+    args = options.parse_args()
+    airbus, work, known = args.shared / "data/airbus", args.work / "accuracy", rows(args.models)
+
+    def measure(name: str, seed: int) -> dict:
+        row, dataset = known[name], work / f"{name}-{seed}"
+        real = airbus / f"{row.real.format(letter='abc'[seed])}.json" if row.real else None
+        command = [
+            sys.executable,
+            args.shared / "yardstick/detector.py",
+            "--empty",
+            airbus / "empty.json",
+            *row.options,
+        ]
+        command += ["--seed", str(seed), "--val", airbus / "val.json", args.shared / "data/nwpu/aircraft.json"]
+        command += ["--real", real] if real else []
+        margin = None
+        if row.manifest is not None:
+            manifest = yaml.safe_load((ROOT / "manifests/airbus.yaml").read_text())
+            manifest |= {"seed": seed, "scenes": [{"path": airbus / "empty.json"}], "examples": real} | row.manifest
+            manifest["aircraft"][0] |= row.kind
+            margin = atss.generate(manifest, dataset, workers=1, overwrite=True).box_margin
+            command += ["--synthetic", dataset / "annotations/instances_train.json"]
+            command += ["--synthetic-root", dataset / "images/train"]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        return json.loads(done.stdout.splitlines()[-1]) | {"margin": margin}
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = {
+            name: [
+                pool.submit(remembered, work / f"{name}-{seed}.json", lambda n=name, s=seed: measure(n, s))
+                for seed in args.seeds
+            ]
+            for name in args.rows
+        }
+        for name, futures in runs.items():
+            results = [future.result() for future in futures]
+            scores = [result["val"]["AP"] for result in results]
+            other = [result["aircraft"]["AP50"] for result in results]
+            print(
+                f"{name:13} AP {np.mean(scores):.1f} {scores}  NWPU AP50 {other}  margins {[r['margin'] for r in results]}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
