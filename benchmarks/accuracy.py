@@ -70,16 +70,17 @@ def main() -> None:
         ]
         command += ["--seed", str(seed), "--val", airbus / "val.json", args.shared / "data/nwpu/aircraft.json"]
         command += ["--real", real] if real else []
-        margin = None
+        margin, missing = None, 0
         if row.manifest is not None:
             manifest = yaml.safe_load((ROOT / "manifests/airbus.yaml").read_text())
             manifest |= {"seed": seed, "scenes": [{"path": airbus / "empty.json"}], "examples": real} | row.manifest
             manifest["aircraft"][0] |= row.kind
-            margin = atss.generate(manifest, dataset, workers=1, overwrite=True).box_margin
+            summary = atss.generate(manifest, dataset, workers=1, overwrite=True)
+            margin, missing = summary.box_margin, sum(shortfall.missing for shortfall in summary.shortfalls)
             command += ["--synthetic", dataset / "annotations/instances_train.json"]
             command += ["--synthetic-root", dataset / "images/train"]
         done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
-        return json.loads(done.stdout.splitlines()[-1]) | {"margin": margin}
+        return json.loads(done.stdout.splitlines()[-1]) | {"margin": margin, "not placed": missing}
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = {

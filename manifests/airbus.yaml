@@ -3,7 +3,7 @@ scenes:
   - path: ../../shared/data/airbus/empty.json
 examples: ../../shared/data/airbus/few10-a.json
 aircraft:
-  - {type: airliner, class: aircraft, count: 3600}
+  - {type: airliner, class: aircraft, count: 6000}
 output:
   tile: 512
   tiles: 600

@@ -259,11 +259,10 @@ def render_airframe(
         return _from_outline(design, length, span, metres, rng)
     airframe = Airframe(design, length, span, rng)
     apron = APRON if attended and design.paint == "livery" else 0
-    if apron:
-        airframe.panels += ground_equipment(length, span, airframe.radius, rng)
+    equipment = ground_equipment(length, span, airframe.radius, seed) if apron else np.zeros((0, solids.PANEL_COLUMNS))
     height, width = _canvas_size(length + 2 * apron, span + apron, metres)
     top = height / 2 - length / metres / 2
-    bodies, panels = solids.in_pixels(airframe.bodies, airframe.panels, metres, top)
+    bodies, panels = solids.in_pixels(airframe.bodies, airframe.panels, equipment, metres, top)
     colour, mask, cover, relief = solids.draw(bodies, panels, height, width)
     weather(colour, cover, max(length / 55 / metres, 1), rng.uniform(0.04, 0.24), seed)
     tip = sum(airframe.wing[-1][1:]) / 2 - length / 2

@@ -1,41 +1,55 @@
 """Jet bridges and vehicles beside a parked airliner. They are drawn, cast shadows, and are not labelled."""
 
-import math
-from random import Random
+import numba
+import numpy as np
 
-from atss.aircraft.livery import BRAND_COLOURS, grey
-from atss.aircraft.solids import EQUIPMENT, Colour, Panel
+from atss.aircraft.livery import BRAND_COLOURS
+from atss.aircraft.solids import EQUIPMENT, PANEL_COLUMNS
 
 APRON = 12.0  # metres that equipment may reach past the nose and the tail, and half that past the wing tips
 
 
-def _block(x: float, y: float, angle: float, length: float, width: float, height: float, colour: Colour) -> Panel:
-    """A box that starts at (x, y) and runs `length` towards `angle`."""
-    dx, dy = math.cos(angle), math.sin(angle)
-    steps = ((0, -width / 2), (length, -width / 2), (length, width / 2), (0, width / 2))
-    corners = tuple((x + along * dx - aside * dy, y + along * dy + aside * dx, height) for along, aside in steps)
-    return Panel(corners, height, colour, 0, 1, 1, EQUIPMENT)
+@numba.njit(cache=True)
+def _block(panel: np.ndarray, start: tuple, angle: float, size: tuple, colour: tuple) -> None:
+    """Fill in a panel's row with a box that runs from `start` towards `angle`."""
+    length, width, height = size
+    dx, dy = np.cos(angle), np.sin(angle)
+    for corner, (along, aside) in enumerate(((0, -0.5), (1, -0.5), (1, 0.5), (0, 0.5))):
+        panel[3 * corner] = start[0] + along * length * dx - aside * width * dy
+        panel[3 * corner + 1] = start[1] + along * length * dy + aside * width * dx
+        panel[3 * corner + 2] = height
+    panel[12:] = (height, colour[0], colour[1], colour[2], 0.0, 1.0, 1.0, EQUIPMENT)
 
 
-def ground_equipment(length: float, span: float, radius: float, rng: Random) -> list[Panel]:
-    """In metres from the nose. It spills past the aircraft, or a detector would learn the box from it."""
-    blocks, side = [], (span + APRON) / 2 - 2
-    if length > 25 and rng.random() < 0.7:
-        roof = grey(rng.triangular(110, 255, 250), rng.uniform(-0.03, 0.02))
-        for door in (0.13, 0.27)[: 1 + (length > 55 and rng.random() < 0.6)]:
-            y, turn = door * length, rng.uniform(0.15, 1.15)
-            reach = min((side - radius - 2.5) / math.cos(turn), (y + APRON - 2) / math.sin(turn))
-            blocks.append(_block(-radius, y, math.pi, 3.8, 3.8, 5.5, roof))
-            blocks.append(_block(-radius - 2.5, y, math.pi + turn, reach, rng.uniform(2.4, 3.4), 5.6, roof))
-    for _ in range(rng.randint(3, round(length / 2))):
-        colour = grey(rng.triangular(20, 255, 250)) if rng.random() < 0.9 else rng.choice(BRAND_COLOURS)
-        angle = rng.choice((0, math.pi / 2, rng.uniform(0, math.pi)))
-        size, count = (rng.uniform(1.4, 2.8), rng.randint(1, 3)) if rng.random() < 0.7 else (rng.uniform(3.5, 8), 1)
-        dx, dy = (size + 0.8) * math.cos(angle), (size + 0.8) * math.sin(angle)
-        x, y = rng.uniform(-side, side), rng.uniform(2 - APRON, length + APRON / 3)
-        width, height = rng.uniform(1.2, 2.4), rng.uniform(0.8, 1.6) + size / 6
-        for index in range(count):
+@numba.njit(cache=True)
+def ground_equipment(length: float, span: float, radius: float, seed: int) -> np.ndarray:
+    """Panels in metres from the nose. They spill past the aircraft, or a detector would learn the box from them."""
+    np.random.seed(seed)
+    uniform, most = np.random.uniform, max(4, round(length / 2))
+    panels, count, side = np.empty((4 + 3 * most, PANEL_COLUMNS)), 0, (span + APRON) / 2 - 2
+    if length > 25 and uniform(0, 1) < 0.7:
+        level, warmth = np.random.triangular(110, 250, 255), uniform(-0.02, 0.03)
+        roof = (level * (1 + warmth), level, level * (1 - warmth))
+        for door in range(2 if length > 55 and uniform(0, 1) < 0.6 else 1):
+            y, turn = (0.13 + 0.14 * door) * length, uniform(0.15, 1.15)
+            reach = min((side - radius - 2.5) / np.cos(turn), (y + APRON - 2) / np.sin(turn))
+            _block(panels[count], (-radius, y), np.pi, (3.8, 3.8, 5.5), roof)
+            _block(panels[count + 1], (-radius - 2.5, y), np.pi + turn, (reach, uniform(2.4, 3.4), 5.6), roof)
+            count += 2
+    for _ in range(np.random.randint(3, most + 1)):
+        level = np.random.triangular(20, 250, 255)
+        colour = (level, level, level)
+        if uniform(0, 1) < 0.1:
+            red, green, blue = BRAND_COLOURS[np.random.randint(len(BRAND_COLOURS))]
+            colour = (float(red), float(green), float(blue))
+        angle = (0.0, np.pi / 2, uniform(0, np.pi))[np.random.randint(3)]
+        size, train = (uniform(1.4, 2.8), np.random.randint(1, 4)) if uniform(0, 1) < 0.7 else (uniform(3.5, 8), 1)
+        dx, dy = (size + 0.8) * np.cos(angle), (size + 0.8) * np.sin(angle)
+        x, y = uniform(-side, side), uniform(2 - APRON, length + APRON / 3)
+        shape = (size, uniform(1.2, 2.4), uniform(0.8, 1.6) + size / 6)
+        for index in range(train):
             left, top = x + index * dx, y + index * dy
             if max(abs(left), abs(left + dx)) < side and top + dy < length + APRON - 2:
-                blocks.append(_block(left, top, angle, size, width, height, colour))
-    return blocks
+                _block(panels[count], (left, top), angle, shape, colour)
+                count += 1
+    return panels[:count]

@@ -14,6 +14,7 @@ from atss.aircraft.target import NORMAL_X, NORMAL_Y, TOP, UNDERSIDE
 Colour = tuple[float, float, float]
 EQUIPMENT = -1.0  # as `sides`: drawn once, and not part of the aircraft's mask
 PAIR, SINGLE = 2.0, 1.0
+PANEL_COLUMNS = 20  # a Panel as one row of numbers
 
 
 class Body(NamedTuple):
@@ -47,10 +48,13 @@ class Panel(NamedTuple):
     sides: float
 
 
-def in_pixels(bodies: list[Body], panels: list[Panel], metres: float, top: float) -> tuple[np.ndarray, np.ndarray]:
+def in_pixels(
+    bodies: list[Body], panels: list[Panel], equipment: np.ndarray, metres: float, top: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Solids given in metres from the nose, as the rows that `draw` takes, with the nose `top` pixels down."""
     tubes = np.array([(*body[:9], *body.colour, *body.flank, *body.rear, *body[12:]) for body in bodies])
     plates = np.array([(*chain(*panel.corners), panel.thickness, *panel.colour, *panel[3:]) for panel in panels])
+    plates = np.concatenate([plates, equipment])
     tubes[:, :8] /= metres
     tubes[:, 1:3] += top
     tubes[:, 18] = tubes[:, 18] / metres + top
@@ -80,6 +84,7 @@ def _put(canvas: tuple, row: int, column: int, values: tuple, is_aircraft: bool)
 def _draw_body(canvas: tuple, body: np.ndarray, side: float) -> None:
     x, front, back, radius, z, depth, nose, tail, tail_width = body[:9]
     height, width = canvas[1].shape
+    roundness = min(depth / radius, 1.0)
     centre = width / 2 + side * x
     for row in range(max(0, round(front)), min(height, round(back))):
         y = row + 0.5
@@ -95,7 +100,7 @@ def _draw_body(canvas: tuple, body: np.ndarray, side: float) -> None:
             across = (column + 0.5 - centre) / reach
             bulge = np.sqrt(max(1 - across**2, 0.0))
             paint = 15 if y > body[18] + radius * bulge else 12 if bulge < 0.55 else 9
-            rise, roundness = bulge * size * depth, min(depth / radius, 1.0)
+            rise = bulge * size * depth
             tilt = (across * roundness, slope * bulge * roundness)
             _put(canvas, row, column, (body[paint], body[paint + 1], body[paint + 2], z + rise, z - rise, *tilt), True)
 

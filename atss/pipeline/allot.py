@@ -31,6 +31,7 @@ class Lots:
         for run in np.split(tiles, np.flatnonzero(np.diff(tiles["block"]) | np.diff(tiles["layout"])) + 1):
             self.keys.append((int(run["block"][0]), int(run["layout"][0]), tuple(run["index"][~run["empty"]].tolist())))
         self.standing = [self._fixed(exact, block, layout) for block, layout, _ in self.keys]
+        self._inverses = np.linalg.inv([survey.frame for survey in surveys])
         self._spots = lru_cache(8)(self._find_spots)
 
     def _fixed(self, exact: np.ndarray, block: int, layout: int) -> np.ndarray:
@@ -75,7 +76,7 @@ class Lots:
             for window in windows:
                 grid[survey.cells(window)] = 0
         needed = 0.0 if fallback else PAVED if survey.line_spots is None else 1.0
-        ground = (grid, shown, survey.cell, survey.frame, np.linalg.inv(survey.frame))
+        ground = (grid, shown, survey.cell, survey.frame, self._inverses[block])
         rules = (needed, IN_ROWS[parking.arrangement], float(parking.clearance))
         placed, parked = place.park(ground, spots, self.standing[lot], sizes, rules, seed)
         self.standing[lot] = np.concatenate([self.standing[lot], parked])
@@ -101,6 +102,7 @@ def allot(lots: Lots, rows: np.ndarray, seed: int) -> np.ndarray:
             starts, seeds = np.r_[0, ends[:-1]], rng.integers(2**32, size=len(ends)).tolist()
             for lot in np.flatnonzero(ends > starts).tolist():
                 dealt = waiting[starts[lot] : ends[lot]]
+                dealt = dealt[np.argsort(-sizes[dealt].prod(1))]  # small ones fit the gaps that large ones leave
                 placed, parked = lots.park(lot, sizes[dealt], fallback, seeds[lot])
                 spots[dealt[placed]], lot_of[dealt[placed]], fell_back[dealt[placed]] = parked, lot, fallback
                 refusals[lot] += len(placed) < len(dealt)

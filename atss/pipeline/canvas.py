@@ -14,6 +14,7 @@ from atss.scenes.window import Window
 
 VISIBLE = 12.0  # mean levels of 255 under the mask; the promise is 8, and JPEG needs some to spare
 NOISE_SIDE = 256
+MEMBRANE_SIDE = 48
 
 
 @cache
@@ -79,6 +80,16 @@ def _take_hue(colour: np.ndarray, spread: np.ndarray, ground: np.ndarray) -> Non
                     brightness + cover * green,
                     brightness + cover * blue,
                 )
+
+
+@numba.njit(cache=True, fastmath=True)
+def _add_under(colour: np.ndarray, change: np.ndarray) -> None:
+    for row in range(colour.shape[0]):
+        for column in range(colour.shape[1]):
+            cover = colour[row, column, -1]
+            if cover > 0:
+                for band in range(colour.shape[2] - 1):
+                    colour[row, column, band] += cover * change[row, column, band]
 
 
 @numba.njit(cache=True)
@@ -157,14 +168,19 @@ class Canvas:
         _paint(self._arrays, *self._corner(sprite.window), colour, grain)
 
     def _poisson(self, window: Window, colour: np.ndarray, surround: np.ndarray) -> np.ndarray:
-        """The correction goes under the aircraft only, so the ground around it keeps its values and has no halo."""
-        *bands, cover = cv2.split(colour)
-        place = window.within(self.window)
-        difference = np.stack(bands) + surround[:, None, None] * (1 - cover) - self.bare[place].transpose(2, 0, 1)
-        region = cv2.dilate((cover > 0.004).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
-        valid = self.valid[place]
-        difference = np.where(valid, difference, 0).astype(np.float32)
-        return cv2.merge([*(bands + cover * poisson.membrane(difference, region & valid)), cover])
+        """The correction goes under the aircraft only, so the ground around it keeps its values and has no halo.
+
+        It depends only on the ground at the region's edge and is smooth inside, so a coarse grid gives it.
+        """
+        place, cover = window.within(self.window), np.ascontiguousarray(colour[..., -1])
+        grid = (min(window.width, MEMBRANE_SIDE), min(window.height, MEMBRANE_SIDE))
+        ground, valid = self.bare[place].astype(np.float32), self.valid[place]
+        ground[~valid] = surround
+        difference = (surround - np.atleast_3d(cv2.resize(cv2.blur(ground, (3, 3)), grid))).transpose(2, 0, 1)
+        region = cv2.dilate(cv2.resize(cover, grid), np.ones((3, 3), np.uint8)) > 0.004
+        bands = [*poisson.membrane(difference, region), np.zeros(region.shape, np.float32)]
+        _add_under(colour, cv2.resize(cv2.merge(bands), window[2:]))
+        return colour
 
     def add(self, window: Window, change: np.ndarray) -> None:
         """Add a change in displayed RGB to every band."""

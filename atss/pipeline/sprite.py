@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import cv2
+import numba
 import numpy as np
 
 from atss.aircraft.target import Target
@@ -43,6 +44,25 @@ def _shrunk(layer: np.ndarray, step: float) -> tuple[np.ndarray, int]:
     return cv2.resize(layer, (layer.shape[1] // factor, layer.shape[0] // factor), interpolation=cv2.INTER_AREA), factor
 
 
+@numba.njit(cache=True)
+def _extent(layer: np.ndarray, a: float, b: float, c: float, d: float) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of the pixels above 0, under a linear map."""
+    height, width = layer.shape
+    left = right = (a * width + b * height) / 2
+    top = bottom = (c * width + d * height) / 2
+    for row in range(height):
+        first, last = 0, width - 1
+        while first < width and layer[row, first] == 0:
+            first += 1
+        while last > first and layer[row, last] == 0:
+            last -= 1
+        if first < width:
+            for column in (first, last):
+                x, y = a * (column + 0.5) + b * (row + 0.5), c * (column + 0.5) + d * (row + 0.5)
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return left, top, right, bottom
+
+
 class _Placing:
     """The affine map from a layer's pixels to the scene's. Plain floats: NumPy is slow on 2×2 matrices."""
 
@@ -54,10 +74,13 @@ class _Placing:
         )
         self.step = abs(self.a * self.d - self.b * self.c) ** 0.5
 
-    def window(self, shape: tuple[int, ...], border: int) -> Window:
-        xs = [self.x + self.a * u + self.b * v for u in (0, shape[1]) for v in (0, shape[0])]
-        ys = [self.y + self.c * u + self.d * v for u in (0, shape[1]) for v in (0, shape[0])]
-        return Window.covering(min(xs) - border, min(ys) - border, max(xs) + border, max(ys) + border)
+    def window(self, layer: np.ndarray, border: int) -> Window:
+        """Around what is drawn in a layer: an aircraft fills little of its turned rectangle."""
+        left, top, right, bottom = _extent(layer, self.a, self.b, self.c, self.d)
+        reach = border + 1.5 * self.step
+        return Window.covering(
+            self.x + left - reach, self.y + top - reach, self.x + right + reach, self.y + bottom + reach
+        )
 
     def warp(self, layer: np.ndarray, window: Window) -> np.ndarray:
         layer, factor = _shrunk(layer, self.step)
@@ -91,7 +114,7 @@ def make_sprite(
     linear = axes * target.metres
     middle = (lit.shape[1] / 2, lit.shape[0] / 2)
     body = _Placing(linear.tolist(), middle, at)
-    window = body.window(lit.shape, math.ceil(blur) + 1)
+    window = body.window(target.cover, math.ceil(2 * blur) + 2)
     colour = body.warp(lit, window)
     has_equipment = target.mask is not target.cover
     coverage = body.warp(target.mask, window) if has_equipment else colour[..., 3]
@@ -104,6 +127,6 @@ def make_sprite(
     else:
         colour = _soften(colour, math.sqrt(max(blur**2 - RESAMPLING_BLUR**2 - (target.blur * body.step) ** 2, 0)))
     ground = _Placing(linear.tolist(), (middle[0] + left, middle[1] + top), at)
-    shadow_window = ground.window(blockers.shape, math.ceil(blur))
+    shadow_window = ground.window(blockers, math.ceil(2 * blur))
     darkness = _soften(ground.warp(cv2.threshold(blockers, 0, 1, cv2.THRESH_BINARY)[1], shadow_window), blur)
     return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at, has_equipment)

@@ -19,7 +19,7 @@ class Look(NamedTuple):
 
 
 def measure_levels(rgb: np.ndarray, valid: np.ndarray) -> Levels:
-    stride = max(1, round((valid.size / 60_000) ** 0.5))
+    stride = max(1, round((valid.size / 16_000) ** 0.5))
     pixels = rgb[::stride, ::stride][valid[::stride, ::stride]].astype(np.float32)
     if not len(pixels):
         return FULL_RANGE
