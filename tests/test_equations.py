@@ -61,6 +61,7 @@ def test_equation_3_attends_to_pooled_places():
 def test_equations_4_and_5():
     model = Embedder(Architecture(3)).eval()
     z, patches = torch.randn(4, LATENT), torch.rand(4, 3, 32, 32) * 2 - 1
+    model.real_enough[0] = -50  # D counts no further than this
     losses = model.loss(z, CLASSES, patches, model.styles(patches))
     for index, patch in enumerate(patches):
         drawn, label = model.generator(z[[index]], CLASSES[[index]]), CLASSES[[index]]
@@ -71,7 +72,7 @@ def test_equations_4_and_5():
             style += ((a @ a.T - b @ b.T) / a.shape[1]).square().sum() / a.numel()
         outside = 1 - (drawn[0, 3] + 1) / 2
         pixel = (outside * (drawn[0, :3] - patch) ** 2).sum() / patch.numel()
-        expected = 0.4 * style - 0.2 * model.discriminator(drawn, label)[0] + 0.4 * pixel
+        expected = 0.4 * style - 0.2 * model.discriminator(drawn, label)[0].minimum(model.real_enough[label[0]]) + 0.4 * pixel
         torch.testing.assert_close(losses[index], expected, atol=1e-4, rtol=1e-3)
 
 

@@ -73,11 +73,14 @@ class Encoder(nn.Module):
 class Embedder(nn.Module):
     """A trained generator, with the discriminator and encoder that fit it to the ground."""
 
+    real_enough: Tensor  # for each class, a score from D that most of G's own aircraft reach
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
         self.generator, self.discriminator = Generator(architecture), Discriminator(architecture)
         self.encoder = Encoder(architecture)
+        self.register_buffer("real_enough", torch.full((architecture.classes,), torch.inf))
 
     @torch.no_grad()
     def styles(self, ground: Tensor) -> list[Tensor]:
@@ -85,12 +88,23 @@ class Embedder(nn.Module):
         with mixed_precision(ground.device):
             return [gram(maps) for maps in self.discriminator.features(no_aircraft)]
 
+    @torch.no_grad()
+    def calibrate(self) -> None:
+        """Once G and D are trained."""
+        z = torch.randn(256, LATENT, device=self.real_enough.device)
+        for index in range(self.architecture.classes):
+            classes = torch.full((len(z),), index, device=z.device)
+            self.real_enough[index] = self.discriminator(self.draw(z, classes), classes).quantile(0.4)
+
     def loss(self, z: Tensor, classes: Tensor, ground: Tensor, styles: list[Tensor]) -> Tensor:
-        """Eq. 4 for each aircraft. It takes -D, since under the hinge loss higher is more real."""
+        """Eq. 4 for each aircraft. It takes -D, since under the hinge loss higher is more real.
+
+        D counts only up to `real_enough`. Beyond it, every fit would end at D's one favourite aircraft.
+        """
         with mixed_precision(z.device):
             drawn = self.generator(z, classes)
             features = self.discriminator.features(drawn)
-        realism = self.discriminator.score(features, classes)
+        realism = self.discriminator.score(features, classes).minimum(self.real_enough[classes])
         return (
             STYLE_WEIGHT * style_loss(features, styles)
             - TYPE_WEIGHT * realism

@@ -102,6 +102,7 @@ class GanTrainer:
     def encoder_step(self, step: int, progress: float) -> dict[str, Tensor]:
         if step == 0:
             self._settle()
+            self.model.eval().calibrate()
         model = self.model.eval()
         real, classes = self._real()
         ground, random = augment.bare_ground(real), torch.randn(BATCH, LATENT - FREE, device=self.device)
