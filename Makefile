@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint interop install
 
 demo: install
-	$(BIN)/atss demo out/demo --overwrite
+	$(BIN)/atss demo out/demo
 
 test: install
 	$(BIN)/pytest -q -n auto --dist loadfile

@@ -62,6 +62,7 @@ def read_document(path: Path) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise AtssError(f"{path}: {line}{error.problem}") from error
+        hint = " (indent with spaces, not tabs)" if "\t" in text else ""
+        raise AtssError(f"{path}: {line}{error.problem}{hint}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise AtssError(f"{path}: {error}") from error

@@ -49,8 +49,18 @@ def test_commands_parse_manifests_load_and_links_lead_somewhere(page):
 
 def test_every_manifest_key_is_documented_and_the_examples_load():
     text = (ROOT / "docs/manifest.md").read_text()
-    sections = (manifest.Manifest, manifest.Scenes, manifest.Aircraft, manifest.Placement, manifest.Parking, manifest.Output, Design)
-    assert [key for section in sections for key in section.known_keys() if not re.search(rf"[`{{ ]{key}[`:,]", text)] == []
+    sections = (
+        manifest.Manifest,
+        manifest.Scenes,
+        manifest.Aircraft,
+        manifest.Placement,
+        manifest.Parking,
+        manifest.Output,
+        Design,
+    )
+    assert [
+        key for section in sections for key in section.known_keys() if not re.search(rf"[`{{ ]{key}[`:,]", text)
+    ] == []
     assert all(atss.load_manifest(path).aircraft for path in (ROOT / "manifests").glob("*.yaml"))
 
 
@@ -58,7 +68,9 @@ def test_every_manifest_key_is_documented_and_the_examples_load():
 def home(tmp_path, monkeypatch):
     """A user's folder: scenes/ with aircraft in them, and their outlines in real.gpkg. Runs are kept small."""
     monkeypatch.chdir(tmp_path)
-    atss.generate(job(write_raster(tmp_path / "bare/a.tif", ground(1000, 500), **UTM), 9, output={"image": "cog"}), "made")
+    atss.generate(
+        job(write_raster(tmp_path / "bare/a.tif", ground(1000, 500), **UTM), 9, output={"image": "cog"}), "made"
+    )
     shutil.move("made/images/train", "scenes")
     parts = [entry["segmentation"][0] for entry in coco(tmp_path / "made").anns.values()]
     shapes = [shapely.Polygon([UTM["transform"] @ point for point in zip(p[::2], p[1::2], strict=True)]) for p in parts]

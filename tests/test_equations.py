@@ -72,7 +72,9 @@ def test_equations_4_and_5():
             style += ((a @ a.T - b @ b.T) / a.shape[1]).square().sum() / a.numel()
         outside = 1 - (drawn[0, 3] + 1) / 2
         pixel = (outside * (drawn[0, :3] - patch) ** 2).sum() / patch.numel()
-        expected = 0.4 * style - 0.2 * model.discriminator(drawn, label)[0].minimum(model.real_enough[label[0]]) + 0.4 * pixel
+        expected = (
+            0.4 * style - 0.2 * model.discriminator(drawn, label)[0].minimum(model.real_enough[label[0]]) + 0.4 * pixel
+        )
         torch.testing.assert_close(losses[index], expected, atol=1e-4, rtol=1e-3)
 
 

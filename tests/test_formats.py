@@ -165,6 +165,12 @@ def test_a_bad_line_is_named(scene, tmp_path, line, message):
         read_labels(tmp_path / "labels")
 
 
+def test_a_malformed_feature_is_never_dropped_in_silence(scene, tmp_path):
+    ring = [["3.001", "45.152"], ["3.002", "45.152"], ["3.002", "45.153"], ["3.001", "45.152"]]
+    with pytest.raises(atss.AtssError, match="1 of its features are not valid GeoJSON"):
+        read_labels(save_json(tmp_path / "a.geojson", feature_collection(("Polygon", [ring], {}))))
+
+
 def test_coco_masks_as_run_lengths(scene, tmp_path):
     document = {
         "images": [{"id": "x", "file_name": "C:\\data\\a.tif"}],

@@ -6,6 +6,7 @@ import shapely
 from helpers import UTM, annotations, ground, job, run, write_raster
 
 import atss
+from atss.labels.table import read_placements
 
 SCENE = "scenes: [{path: a.png, gsd: 0.5, labels: none}]\n"
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
@@ -93,6 +94,12 @@ EXPECTED = [pytest.approx(("A320", 90, 237.6, 200), abs=0.2)]
 def test_tables_as_spreadsheets_save_them(tmp_path, text):
     (tmp_path / "stands.csv").write_text(text, newline="")
     assert place(tmp_path, tmp_path / "stands.csv") == EXPECTED
+
+
+@pytest.mark.parametrize("x", ["1,200.5", "1.200,5", "1\u00a0200,5", "1200,5", "1200.5"])
+def test_thousands_separators(tmp_path, x):
+    (tmp_path / "stands.csv").write_text(f"x;y\n{x};5\n")
+    assert read_placements(tmp_path / "stands.csv", ["x", "y"], None, None) == [("row 2", {"x": "1200.5", "y": "5"})]
 
 
 def test_placements_from_points_in_any_crs(tmp_path):

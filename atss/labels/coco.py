@@ -23,7 +23,7 @@ def read(path: Path, finder: ImageFinder) -> list[LabelledImage]:
         raise AtssError(f"{path}: not a COCO file: it has no list of `images`")
     where = "categories"
     try:
-        names = {str(entry["id"]): str(entry["name"]) for entry in document.get("categories") or []}
+        names = {str(entry["id"]): _name(entry["name"]) for entry in document.get("categories") or []}
         images: dict[str, LabelledImage] = {}
         for index, entry in enumerate(document["images"]):
             where = f"images[{index}]"
@@ -41,6 +41,13 @@ def read(path: Path, finder: ImageFinder) -> list[LabelledImage]:
     except (TypeError, ValueError, AtssError) as error:
         raise AtssError(f"{path}: {where}: {error}") from error
     return list(images.values())
+
+
+def _name(given: Any) -> str:
+    name = "" if given is None else str(given).strip()
+    if not name or min(name) < " ":
+        raise ValueError(f"{given!r} is not a class name")
+    return name
 
 
 def _image(entry: dict[str, Any], finder: ImageFinder) -> LabelledImage:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,14 @@ def _check_columns(path: Path, columns: list[str], keys: Collection[str]) -> Non
             raise AtssError(f"{path}: unknown column '{name}'. {hint}")
 
 
+def _plain_number(cell: str) -> str:
+    """Of commas and points, the last is the decimal mark; any others group thousands, as spaces do."""
+    text = re.sub(r"\s|°$", "", unicodedata.normalize("NFKC", cell)).replace("−", "-")
+    if grouped := re.fullmatch(r"(-?\d{1,3}([.,])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)", text):
+        return f"{grouped[1].replace(grouped[2], '')}.{grouped[3]}"
+    return text.replace(",", ".") if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", text) else text
+
+
 def _row(path: Path, number: int, columns: list[str], cells: list[str], keys: Collection[str]) -> tuple[str, dict]:
     if any(cells[len(columns) :]):
         raise AtssError(f"{path}: row {number}: has more cells than the header. Is a decimal comma splitting a number?")
@@ -74,7 +83,7 @@ def _row(path: Path, number: int, columns: list[str], cells: list[str], keys: Co
             raise AtssError(
                 f"{path}: row {number}: {name} '{cell}' could be thousands or decimals: write it with no comma"
             )
-        values[name] = cell.replace(",", ".").replace("−", "-").rstrip("°") if name in NUMERIC else cell
+        values[name] = _plain_number(cell) if name in NUMERIC else cell
         if name in ("source", "blend", "fit"):
             values[name] = cell.lower()
     return f"row {number}", values

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from atss.aircraft.catalogue import catalogue
-from atss.errors import AtssError, about
+from atss.errors import AtssError
 from atss.files import StrPath, write_bytes
 from atss.labels.read import VECTOR_SUFFIXES, has_labels
 from atss.manifest import Manifest
@@ -17,7 +18,7 @@ from atss.pipeline.job import FEWEST_PIXELS
 from atss.pipeline.tiling import blocks_of
 
 TILES, TILE = 600, 512
-GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
+GROUND_PER_AIRCRAFT = 8_000  # square metres; about eight on a tile of 512 pixels at 0.5 m
 
 
 def _find_labels(scenes: Path) -> Path:
@@ -81,8 +82,10 @@ def init(
             "none" if labels and str(labels).lower() == "none" else relative(labels or _find_labels(source))
         )
     entry |= {"gsd": gsd} if gsd else {}
-    with about(source):
+    try:
         opened = open_scenes(Manifest.parse({"scenes": [entry]}, folder=path.parent))
+    except AtssError as error:  # in the words of the command, since there is no manifest yet
+        raise AtssError(re.sub(r"^scenes\[0\]\S*: ", "", str(error)).replace("`gsd`", "--gsd")) from error
     metres, category = max(scene.gsd for scene in opened), _aircraft_class(opened)
     if metres * FEWEST_PIXELS > 21:
         raise AtssError(f"{source}: at {metres:.3g} m per pixel it is too coarse to show aircraft")
@@ -93,7 +96,7 @@ def init(
         for tile in block.tiles
     ]
     area = np.mean([tile.width * tile.height * scene.gsd**2 for scene, tile in tiles])
-    count = max(TILES, len(tiles)) * min(area / GROUND_PER_AIRCRAFT, 12) * (0.5 if area < GROUND_PER_AIRCRAFT else 1)
+    count = max(TILES, len(tiles)) * np.clip(area / GROUND_PER_AIRCRAFT, 0.8, 12)
     # JSON strings are YAML strings, whatever a name holds.
     keys = "\n    ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items())
     examples = {"path": entry.get("labels", entry["path"])} | ({"images": entry["path"]} if "labels" in entry else {})
@@ -103,7 +106,7 @@ def init(
         scene=keys,
         examples=("" if category else "# ")
         + f"examples: {json.dumps(examples if category else 'labels.json', ensure_ascii=False)}",
-        family="airliner" if area > GROUND_PER_AIRCRAFT / 2 else "narrowbody" if area > 3000 else "light",
+        family="airliner" if area > 12_000 else "narrowbody" if area > 3000 else "light",
         category=json.dumps(category or "aircraft", ensure_ascii=False),
         count=max(1, round(count)),
         tiles=max(TILES, len(tiles)),

@@ -21,7 +21,7 @@ CELL, TILES = 512, 12
 
 def sample_tiles(plan: Plan, count: int) -> list[int]:
     """Spread over the run, among the tiles that have synthetic aircraft if any do."""
-    occupied = []
+    occupied, areas = [], []
     for number in np.unique(np.linspace(0, len(plan.tiles) - 1, 40 * count).astype(int)).tolist():
         block, layout, index, _ = plan.tiles[number].tolist()
         scene, _, windows = plan.surveys[block].block
@@ -30,6 +30,10 @@ def sample_tiles(plan: Plan, count: int) -> list[int]:
             (window.x <= rows["x"]) & (rows["x"] < window.right) & (window.y <= rows["y"]) & (rows["y"] < window.bottom)
         ).any():
             occupied.append(number)
+            areas.append(window.width * window.height)
+    occupied = [
+        number for number, area in zip(occupied, areas, strict=True) if 2 * area >= max(areas)
+    ]  # no edge strips
     numbers = np.array(occupied or range(min(count, len(plan.tiles))))
     return np.unique(numbers[np.linspace(0, len(numbers) - 1, count).astype(int)]).tolist()
 

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from atss.errors import AtssError, about, suggestion
+from atss.files import read_json
 from atss.scenes.raster import Raster
 
 
@@ -38,6 +39,12 @@ class Features:
         )
 
 
+def _shapes_written(path: Path) -> int:
+    """GDAL skips a malformed feature in silence, and a lost label is an unlabelled aircraft."""
+    features = read_json(path).get("features") or []
+    return sum(bool((entry.get("geometry") or {}).get("coordinates")) for entry in features if isinstance(entry, dict))
+
+
 def read_features(path: Path, layer: str | None = None, crs: str | None = None) -> Features:
     """`crs` overrides the file's own; "pixels" says that the coordinates are the scene's x and y."""
     import geopandas
@@ -62,6 +69,8 @@ def read_features(path: Path, layer: str | None = None, crs: str | None = None) 
     except (DataSourceError, DataLayerError, CRSError, shapely.errors.GEOSException) as error:
         raise AtssError(f"{path}: cannot be read as vectors ({error})") from error
     frame = frame[frame.geometry.notna() & ~frame.geometry.is_empty]
+    if path.suffix.lower().endswith("json") and (lost := _shapes_written(path) - len(frame)) > 0:
+        raise AtssError(f"{path}: {lost} of its features are not valid GeoJSON: check their `type` and `coordinates`")
     if crs != "pixels" and len(frame):
         if frame.crs is None:
             raise AtssError(f"{path}: states no CRS. Give `crs`, or `crs: pixels`.")
