@@ -94,10 +94,8 @@ def main() -> None:
             results = [future.result() for future in futures]
             scores = [result["val"]["AP"] for result in results]
             other = [result["aircraft"]["AP50"] for result in results]
-            print(
-                f"{name:13} AP {np.mean(scores):.1f} {scores}  NWPU AP50 {other}  margins {[r['margin'] for r in results]}",
-                flush=True,
-            )
+            margins = [result["margin"] for result in results]
+            print(f"{name:13} AP {np.mean(scores):.1f} {scores}  NWPU AP50 {other}  margins {margins}", flush=True)
 
 
 if __name__ == "__main__":

@@ -25,8 +25,11 @@ def main() -> None:
     args = options.parse_args()
     airbus, work, count = args.shared / "data/airbus", args.work / "speed", 6 * args.tiles
     cutout = {"type": "aircraft", "source": "cutout"}
-    rows = [("cut-outs, mixed", cutout | {"blend": "mixed"}, "mixed"), ("cut-outs, poisson", cutout | {"blend": "poisson"}, "poisson"),
-            ("airframes", {"type": "airliner"}, "mixed")]  # fmt: skip
+    rows = [
+        ("cut-outs, mixed", cutout | {"blend": "mixed"}, "mixed"),
+        ("cut-outs, poisson", cutout | {"blend": "poisson"}, "poisson"),
+        ("airframes", {"type": "airliner"}, "mixed"),
+    ]
     rows += [("gan, poisson", {"type": "aircraft", "model": args.gan, "blend": "poisson"}, "poisson")] * bool(args.gan)
 
     def ours(kind: dict, tiles: int) -> float:
@@ -58,9 +61,8 @@ def main() -> None:
             f"{name:18} {taken:6.1f} s {count / taken:6.0f}/s   peer {peer[blend]:6.1f} s   {peer[blend] / taken:.2f}x",
             flush=True,
         )
-    print(
-        f"atss --help {seconds('-m', 'atss', '--help'):.2f} s; importing click and pydantic {seconds('-c', 'import click, pydantic'):.2f} s"
-    )
+    ours_start, bare_start = seconds("-m", "atss", "--help"), seconds("-c", "import click, pydantic")
+    print(f"atss --help {ours_start:.2f} s; importing click and pydantic {bare_start:.2f} s")
 
 
 if __name__ == "__main__":

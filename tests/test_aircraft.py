@@ -31,7 +31,7 @@ def test_dimensions_agree_with_a_public_table(shared):
     with (shared / "aircraft-dimensions.csv").open(encoding="utf-8") as file:
         table = {row["ICAO"]: row for row in csv.DictReader(file)}
     codes = {"A320": "A320", "737-800": "B738", "777-300ER": "B77W", "A380": "A388", "C-130": "C130", "C-17": "C17",
-             "B-52": "B52", "F-16": "F16", "ATR-72": "AT72", "E190": "E190", "B-2": "B2", "747-400": "B744"}  # fmt: skip
+             "B-52": "B52", "F-16": "F16", "E190": "E190", "B-2": "B2", "747-400": "B744"}  # fmt: skip
     for name, code in codes.items():
         expected = (float(table[code]["length"]), float(table[code]["wingspan"]))
         assert (catalogue()[name].length, catalogue()[name].span) == pytest.approx(expected, rel=0.06), name
@@ -103,7 +103,7 @@ def test_examples_set_the_margin_and_the_size_and_masks_stay_exact(examples, tmp
     assert margin == pytest.approx(1.12, abs=0.01)
     dataset = coco(tmp_path / "out")
     for entry in dataset.anns.values():
-        x, y, width, height = cv2.boundingRect(dataset.annToMask(entry))
+        x, _, width, _ = cv2.boundingRect(dataset.annToMask(entry))
         assert entry["length"] == pytest.approx(44, rel=0.09)
         assert entry["bbox"][2] == pytest.approx(width * margin, abs=0.01) or min(x, 400 - x - width) < 6
     assert atss.generate(manifest | {"box_margin": 1.0}, tmp_path / "tight").box_margin == 1

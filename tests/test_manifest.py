@@ -57,7 +57,8 @@ def test_a_bad_manifest_gets_one_message_with_its_file_and_key(tmp_path, text, m
 
 
 def test_a_manifest_as_people_type_it(tmp_path):
-    text = "\ufeffscenes:\r\n- {path: sub\\a.png, gsd: 5e-1, labels: None}\r\nplacements: [{type: 717, x: 9, y: 9, heading: 045}]"
+    text = "\ufeffscenes:\r\n- {path: sub\\a.png, gsd: 5e-1, labels: None}\r\n"
+    text += "placements: [{type: 717, x: 9, y: 9, heading: 045}]"
     (tmp_path / "job.yaml").write_text(text, newline="")
     manifest = atss.load_manifest(tmp_path / "job.yaml")
     assert (manifest.scenes[0].path, manifest.scenes[0].gsd) == (tmp_path / "sub/a.png", 0.5)

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -85,16 +84,14 @@ def _make_tiles(plan: Plan, pool: Workers, folder: Path, work: Path, device: str
     left = [(numbers, commit) for numbers, commit in zip(ranges, commits, strict=True) if not commit.is_file()]
     if len(left) < len(commits):
         log.info("Resuming: %d of %d shards are finished", len(commits) - len(left), len(commits))
-    sample = make_shard(plan, preview.sample_tiles(plan, preview.TILES), rendered, device)
-    tasks: Iterator[Callable[[], None]] = (
-        write.WriteShard(make_shard(plan, numbers, rendered, device), folder, commit, image, categories)
-        for numbers, commit in left
-    )
-    list(
-        pool.run(
-            "Composing", chain([partial(preview.save_sheet, sample, folder / "preview.png")], tasks), len(left) + 1
-        )
-    )
+
+    def tasks() -> Iterator[Callable[[], None]]:
+        sample = make_shard(plan, preview.sample_tiles(plan, preview.TILES), rendered, device)
+        yield partial(preview.save_sheet, sample, folder / "preview.png")
+        for numbers, commit in left:
+            yield write.WriteShard(make_shard(plan, numbers, rendered, device), folder, commit, image, categories)
+
+    list(pool.run("Composing", tasks(), len(left) + 1))
     return commits
 
 

@@ -18,7 +18,7 @@ from atss.pipeline.job import FEWEST_PIXELS
 from atss.pipeline.tiling import blocks_of
 
 TILES, TILE = 600, 512
-GROUND_PER_AIRCRAFT = 8_000  # square metres; about eight on a tile of 512 pixels at 0.5 m
+GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
 
 
 def _find_labels(scenes: Path) -> Path:
@@ -106,7 +106,7 @@ def init(
         scene=keys,
         examples=("" if category else "# ")
         + f"examples: {json.dumps(examples if category else 'labels.json', ensure_ascii=False)}",
-        family="airliner" if area > 12_000 else "narrowbody" if area > 3000 else "light",
+        family="airliner" if area > GROUND_PER_AIRCRAFT else "narrowbody" if area > 3000 else "light",
         category=json.dumps(category or "aircraft", ensure_ascii=False),
         count=max(1, round(count)),
         tiles=max(TILES, len(tiles)),
