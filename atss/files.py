@@ -15,6 +15,7 @@ import orjson
 from atss.errors import AtssError
 
 PARTIAL_PREFIX = ".partial-"
+OUTPUT_MARKERS = {"run.json", ".unfinished", "training.json", "report.json"}
 StrPath = str | os.PathLike[str]
 
 
@@ -130,8 +131,23 @@ def stamp(path: Path) -> tuple[str, int, int]:
     return path.name, status.st_size, status.st_mtime_ns
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Every file below a folder, but for hidden ones and those in a subfolder that ATSS wrote.
+
+    Read back as scenes, its own tiles would be backgrounds full of unlabelled aircraft.
+    """
+    found = []
+    for root, folders, names in os.walk(folder, followlinks=True):
+        if Path(root) != folder and OUTPUT_MARKERS & {*folders, *names}:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if name[0] != "."]
+        found += [Path(root, name) for name in names if name[0] != "."]
+    return sorted(found)
+
+
 def stamps(path: Path) -> list[tuple[str, int, int]]:
-    return [stamp(file) for file in sorted(path.rglob("*")) if file.is_file()] if path.is_dir() else [stamp(path)]
+    return list(map(stamp, files_in(path))) if path.is_dir() else [stamp(path)]
 
 
 def fingerprint(path: Path) -> str:

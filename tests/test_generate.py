@@ -174,6 +174,15 @@ def test_other_folders_are_never_overwritten_unasked(scene, tmp_path):
     assert contents(out) == before and before["notes.txt"] == b"mine"
 
 
+@pytest.mark.parametrize("pattern", ["", "**/*.png"])
+def test_output_beside_the_scenes_is_never_read_back_as_ground(scene, tmp_path, pattern):
+    manifest = job(tmp_path / pattern)
+    first = atss.generate(manifest, tmp_path / "out")
+    assert atss.generate(manifest, tmp_path / "again") == first
+    with pytest.raises(atss.AtssError, match="would be read as an input"):
+        atss.preview(manifest, scene)
+
+
 def test_a_full_disk_keeps_finished_shards_and_a_rerun_does_only_the_rest(scene, tmp_path, monkeypatch):
     manifest, written = job(scene, 200, output={"tiles": 100, "image": "jpg"}), []
     atss.generate(manifest, tmp_path / "whole", workers=1)

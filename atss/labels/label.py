@@ -70,9 +70,10 @@ class LabelledImage:
     labels: list[Label] = field(default_factory=list)
     gsd: float | None = None
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as `scene` and `window`
+    scene: Raster | None = None  # where a manifest has said more about the file, such as its bands
 
     def open(self, gsd: float | None = None) -> Raster:
-        return open_raster(self.path, gsd=gsd, fallback_gsd=self.gsd)
+        return self.scene or open_raster(self.path, gsd=gsd, fallback_gsd=self.gsd)
 
 
 def fingerprints(images: Iterable[LabelledImage]) -> list[str]:

@@ -30,12 +30,7 @@ class ImageFinder:
 
     @cached_property
     def paths(self) -> list[Path]:
-        if self.given is not None:
-            return self.given
-        found = images_in(self.root)
-        # What ATSS wrote below the folder is not the user's imagery.
-        outputs = [path.parent for path in self.root.glob("*/**/run.json")]
-        return [path for path in found if not any(folder in path.parents for folder in outputs)]
+        return images_in(self.root) if self.given is None else self.given
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from atss.errors import AtssError
-from atss.files import read_text
+from atss.files import files_in, read_text
 from atss.labels import coco, dota, voc, yolo
 from atss.labels.label import LabelledImage
 from atss.labels.locate import ImageFinder
@@ -30,7 +30,7 @@ NOT_LABELS = (
 
 
 def _label_files(folder: Path, suffix: str) -> list[Path]:
-    found = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() == suffix and path.name[0] != ".")
+    found = (path for path in files_in(folder) if path.suffix.lower() == suffix)
     return [
         path for path in found if path.name.lower().partition(".")[0] not in NOT_LABELS and ".aux." not in path.name
     ]
@@ -74,7 +74,10 @@ def read_labels(
     if suffix in VECTOR_SUFFIXES or (suffix == ".json" and '"FeatureCollection"' in read_text(files[0])[:1000]):
         from atss.labels import vector
 
-        return vector.read(files, rasters or [open_raster(image) for image in finder.paths], layer, crs)
+        if rasters is None:  # a folder holds other pictures too, and only those on the map can be meant
+            nearby = [open_raster(image) for image in finder.paths]
+            rasters = [raster for raster in nearby if raster.ground.crs] or nearby
+        return vector.read(files, rasters, layer, crs)
     if suffix == ".json":
         if len(files) > 1:
             raise AtssError(f"{path}: holds {files[0].name} and {files[1].name}. Name one COCO file.")

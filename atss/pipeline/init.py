@@ -112,7 +112,8 @@ def init(
         tiles=max(TILES, len(tiles)),
     )
     write_bytes(path, text.encode())
-    return [*found, f"Next: atss preview --manifest {path} -o preview.png"]
+    picture = "../preview.png" if source.resolve() == Path.cwd() else "preview.png"
+    return [*found, f"Next: atss preview --manifest {path} -o {picture}"]
 
 
 TEMPLATE = """\

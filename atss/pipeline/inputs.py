@@ -13,7 +13,7 @@ from atss.errors import AtssError, about
 from atss.labels.label import Label, LabelledImage
 from atss.labels.read import read_labels
 from atss.manifest import Manifest, Scenes
-from atss.scenes.raster import IMAGE_SUFFIXES, Raster, images_in, open_raster
+from atss.scenes.raster import Raster, images_in, open_raster
 from atss.scenes.sun import Sun
 
 if TYPE_CHECKING:
@@ -41,7 +41,8 @@ def _files(pattern: Path) -> list[Path]:
     else:
         # Brackets are common in folder names and rare in globs, so they are taken literally.
         matches = glob.glob(str(pattern).replace("[", "[[]"), recursive=True)  # noqa: PTH207
-        found = sorted(path for path in map(Path, matches) if path.suffix.lower() in IMAGE_SUFFIXES)
+        root = next(parent for parent in pattern.parents if not set("*?") & set(str(parent)))
+        found = sorted(set(map(Path, matches)) & set(images_in(root)))
     if not found:
         raise AtssError(f"no image at {pattern}")
     return found

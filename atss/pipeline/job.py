@@ -76,12 +76,14 @@ class _Examples:
         with about("examples"):
             self.labelled = read_examples(self.stated.path, self.stated.images, self.stated.layer)
         if self.labelled is not None:
-            by_path = {scene.raster.path.resolve(): scene for scene in scenes}
-            kept = []
-            for image in self.labelled:
-                scene = by_path.get(image.path.resolve())
-                if scene is None or scene.split == "train":
-                    kept.append(image if scene is None else replace(image, gsd=scene.gsd))
+            # By content, so that a copy of a held-out scene is known too.
+            held_out = {fingerprint(scene.raster.path) for scene in scenes if scene.split != "train"}
+            rasters = {scene.raster.path.resolve(): scene.raster for scene in scenes}
+            kept = [
+                replace(image, scene=rasters.get(image.path.resolve()))
+                for image in self.labelled
+                if fingerprint(image.path) not in held_out
+            ]
             if len(kept) < len(self.labelled):
                 log.info("%d example images are held-out scenes, and are not used", len(self.labelled) - len(kept))
             self.labelled = kept

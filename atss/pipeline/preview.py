@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from atss.errors import AtssError
 from atss.files import StrPath
 from atss.labels.draw import draw_labels
 from atss.manifest import ManifestSource
@@ -57,6 +58,10 @@ def save_sheet(shard: Shard, path: Path) -> None:
 def preview(manifest: ManifestSource, out: StrPath, *, tiles: int = TILES, device: str = "auto") -> Path:
     """Write a sheet of up to `tiles` tiles, with their labels, to the PNG or JPEG file `out`."""
     job = load_job(manifest)
+    picture = Path(out).resolve()
+    for path in (path.resolve() for path in (*(entry.path for entry in job.manifest.scenes), *job.inputs)):
+        if path in (picture, *picture.parents) or picture.match(str(path)):
+            raise AtssError(f"{out}: would be read as an input, with {path}. Write the preview somewhere else.")
     with Workers(1 if len(job.scenes) < 500 else None) as workers:
         plan = make_plan(job, survey(job, workers), job.manifest.seed)
     with tempfile.TemporaryDirectory() as folder:

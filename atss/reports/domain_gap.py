@@ -32,15 +32,11 @@ def _refined(found: list[Sighting], refiner: Path, device: str) -> list[Sighting
     return [replace(one, rgb=to_uint8(one.rgb + delta)) for one, delta in zip(found, deltas, strict=True)]
 
 
-def _figure(name: str, x: Sample, y: Sample, measure: Callable[[Sample, Sample], Figure]) -> Figure:
-    if (count := min(len(x), len(y))) < FEWEST[name]:
-        return {
-            "value": None,
-            "low": None,
-            "high": None,
-            "note": f"too few crops: {count}, and {FEWEST[name]} are needed",
-        }
-    return measure(x, y)
+def _too_few(name: str, x: Sample, y: Sample) -> Figure | None:
+    """What stands in a figure's place, where it cannot be had."""
+    if (count := min(len(x), len(y))) >= FEWEST[name]:
+        return None
+    return dict.fromkeys(("value", "low", "high")) | {"note": f"too few crops: {count}, and {FEWEST[name]} are needed"}
 
 
 def _figures(samples: dict[str, Sample], paired: bool, seed: int) -> dict[str, dict[str, Figure]]:
@@ -51,7 +47,7 @@ def _figures(samples: dict[str, Sample], paired: bool, seed: int) -> dict[str, d
             "synthetic_refined": (samples["synthetic"], samples["refined"]),
         }
     pairs["real_real"] = samples["real"].halves()
-    estimates = {key: statistics.mmd(x, y) for key, (x, y) in pairs.items() if min(len(x), len(y)) >= FEWEST["mmd"]}
+    estimates = {key: statistics.mmd(x, y) for key, (x, y) in pairs.items() if not _too_few("mmd", x, y)}
     measures: dict[str, Callable[[Sample, Sample], Figure]] = {
         "mmd_linear": lambda x, y: statistics.linear_mmd(x, y, np.random.default_rng(seed)),
         "fid": lambda x, y: statistics.fid(x, y).interval(),
@@ -59,17 +55,12 @@ def _figures(samples: dict[str, Sample], paired: bool, seed: int) -> dict[str, d
         "precision": statistics.share_within,
         "recall": lambda x, y: statistics.share_within(y, x),
     }
-    found = {
-        "mmd": {
-            key: estimates[key].interval() if key in estimates else _figure("mmd", *pair, measures["kid"])
-            for key, pair in pairs.items()
-        }
-    }
+    found = {"mmd": {key: _too_few("mmd", *pair) or estimates[key].interval() for key, pair in pairs.items()}}
     if paired and "refined_real" in estimates:
         found["mmd"]["removed_by_refining"] = estimates["synthetic_real"].minus(estimates["refined_real"]).interval()
     for name, measure in measures.items():
         wanted = [key for key in pairs if name == "mmd_linear" or key != "synthetic_refined"]
-        found[name] = {key: _figure(name, *pairs[key], measure) for key in wanted}
+        found[name] = {key: _too_few(name, *pairs[key]) or measure(*pairs[key]) for key in wanted}
     return found
 
 
@@ -80,7 +71,7 @@ def _per_class(sets: dict[str, list[Sighting]], samples: dict[str, Sample], whol
         parts = {name: sample.part(names[name] == category) for name, sample in samples.items()}
         figures = {
             f"{name}_real": whole[f"{name}_real"] if len(classes) == 1
-            else _figure("mmd", parts[name], parts["real"], lambda x, y: statistics.mmd(x, y).interval())
+            else _too_few("mmd", parts[name], parts["real"]) or statistics.mmd(parts[name], parts["real"]).interval()
             for name in parts
             if name != "real"
         }  # fmt: skip

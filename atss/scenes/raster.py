@@ -13,7 +13,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
 from atss.errors import AtssError, about
-from atss.files import read_text
+from atss.files import files_in, read_text
 from atss.scenes.ground import Ground, resolution
 from atss.scenes.radiometry import Stretch
 from atss.scenes.window import Window
@@ -31,9 +31,7 @@ GDAL_OPTIONS = {
 
 
 def images_in(folder: Path) -> list[Path]:
-    """Every image under a folder, hidden files and folders aside."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted(path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+    return [path for path in files_in(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 @contextmanager
