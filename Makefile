@@ -21,7 +21,7 @@ INTEROP ?= .venv-interop
 interop: install
 	$(PYTHON) -m venv $(INTEROP)
 	$(INTEROP)/bin/pip install -q pytest ultralytics sahi supervision
-	ATSS=$(abspath $(BIN))/atss $(INTEROP)/bin/pytest -q --confcutdir interop interop
+	ATSS=$(abspath $(BIN))/atss $(INTEROP)/bin/python -m pytest -q --confcutdir interop interop
 
 install: $(VENV)/.installed
 

@@ -5,7 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 
 from atss.aircraft.design import Design, Metres
 from atss.documents import read_document
@@ -50,6 +60,10 @@ class Layer(Section):
     """Which layer, in a file that has several."""
     crs: str | None = None
     """For a file that states none."""
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, plain: SerializerFunctionWrapHandler) -> Any:
+        return plain(self) if self.path else "none"
 
 
 class Examples(Section):
@@ -144,6 +158,10 @@ class Placement(Kind):
 class Placements(Section):
     table: Layer | None = None
     rows: list[Placement] = Field(default_factory=list)
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, plain: SerializerFunctionWrapHandler) -> Any:
+        return plain(self)["table" if self.table else "rows"]
 
 
 def _table_or_rows(given: Any) -> Any:

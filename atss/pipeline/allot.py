@@ -14,6 +14,7 @@ from atss.pipeline.survey import OPEN, PREFERRED, Survey
 PAVED = 0.8  # of the ground under an aircraft that stands on pavement
 IN_ROWS = {"single": 0.0, "mixed": 0.7, "rows": 1.0}
 ROUNDS = 80
+CACHED_CELLS = 2**22
 MOST_REFUSALS = 5  # by one layout of one block, each of which also lowers its odds
 
 
@@ -32,7 +33,7 @@ class Lots:
             self.keys.append((int(run["block"][0]), int(run["layout"][0]), tuple(run["index"][~run["empty"]].tolist())))
         self.standing = [self._fixed(exact, block, layout) for block, layout, _ in self.keys]
         self._inverses = np.linalg.inv([survey.frame for survey in surveys])
-        self._spots = lru_cache(8)(self._find_spots)
+        self._spots = lru_cache(max(8, CACHED_CELLS // max(one.grid.size for one in surveys)))(self._find_spots)
 
     def _fixed(self, exact: np.ndarray, block: int, layout: int) -> np.ndarray:
         if layout or not len(exact):
