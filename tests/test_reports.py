@@ -68,7 +68,9 @@ def test_refining_moves_aircraft_towards_real_ones_and_keeps_labels_and_far_grou
     mask = np.max([dataset.annToMask(entry) for entry in dataset.imgToAnns[1]], axis=0)
     distance = cv2.distanceTransform(1 - mask, cv2.DIST_L2, 5)
     assert change[mask > 0].mean() > 3  # the real ones are brighter
-    assert not change[distance >= REACH].any() and np.abs(change[distance > REACH - 1]).max() <= 3
+    assert (
+        not change[distance >= REACH].any() and np.abs(change[(distance > REACH - 1) & (distance < REACH)]).mean() < 1.5
+    )
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from atss.models.training import Stage, descend, follow
 from atss.pictures import contact_sheet
 
 BATCH, SIDE, HISTORY = 16, 64, 512
-# The paper's λ of 40 comes without its equation. On means over pixels and patches it all but forbids change.
+# The paper's λ of 40 comes without its equation, so its scale is unknown. This one is for means over pixels.
 IDENTITY = 4.0
 GROUND_COST = 3  # the ground is real already, and changing it broadly would leave a halo
 

@@ -121,6 +121,7 @@ def _estimate_bytes(plan: Plan, device: str) -> int:
         _prepare(plan, folder, folder)
         shard = preview.rendered_shard(plan, numbers, Path(name) / "rendered", device)
         write.WriteShard(shard, folder, folder / "labels", plan.job.manifest.output.image, plan.job.categories)()
-        return (
-            sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) * len(plan.tiles) // len(numbers)
-        )
+        written = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    windows = (plan.surveys[block].block.tiles[index] for block, _, index, _ in plan.tiles.tolist())
+    pixels = np.array([window.width * window.height for window in windows])
+    return round(written * pixels.sum() / pixels[numbers].sum())

@@ -27,7 +27,7 @@ def _trait(name: str, unit: str, advice: str, values: dict[str, np.ndarray]) -> 
         key: np.histogram(found.clip(low, high), BINS, (low, high))[0] / len(found) for key, found in values.items()
     }
     tallest = max(share.max() for share in shares.values())
-    medians = {key: round(float(np.median(found)), 2) for key, found in values.items()}
+    medians = {key: float(f"{np.median(found):.3g}") for key, found in values.items()}
     return Trait(
         name, unit, advice, low, high, medians, {key: (share / tallest).tolist() for key, share in shares.items()}
     )
@@ -50,7 +50,7 @@ def traits(sets: dict[str, list[Sighting]], pictures: dict[str, np.ndarray]) -> 
             "aircraft[].length, aircraft[].type, box_margin",
             sizes,
         ),
-        _trait("brightness", "mean level in the middle of the box", "aircraft[].exposure", brightness),
+        _trait("brightness", "in the middle of the box", "aircraft[].exposure", brightness),
         _trait("sharpness", "fine detail over contrast", "aircraft[].blur, aircraft[].blend, refiner", sharpness),
     ]
 
