@@ -24,7 +24,8 @@ def main() -> None:
     options.add_argument("--gan", type=Path, help="a 32 px model, to time that source too")
     args = options.parse_args()
     airbus, work, count = args.shared / "data/airbus", args.work / "speed", 6 * args.tiles
-    cutout = {"type": "aircraft", "source": "cutout"}
+    # These examples run to 85 m, and six of those do not always fit on a tile.
+    cutout = {"type": "aircraft", "source": "cutout", "length": [30, 65]}
     rows = [
         ("cut-outs, mixed", cutout | {"blend": "mixed"}, "mixed"),
         ("cut-outs, poisson", cutout | {"blend": "poisson"}, "poisson"),
@@ -32,13 +33,13 @@ def main() -> None:
     ]
     rows += [("gan, poisson", {"type": "aircraft", "model": args.gan, "blend": "poisson"}, "poisson")] * bool(args.gan)
 
-    def ours(kind: dict, tiles: int) -> float:
+    def ours(kind: dict, tiles: int, count: int) -> float:
         manifest = {
             "scenes": [{"path": airbus / "empty.json"}],
             "examples": airbus / "few10-a.masks.json",
             "box_margin": 1.09,
         }
-        manifest |= {"aircraft": [kind | {"count": 6 * tiles}], "output": {"tiles": tiles, "image": "jpg"}}
+        manifest |= {"aircraft": [kind | {"count": count}], "output": {"tiles": tiles, "image": "jpg"}}
         write_json(work / "job.json", manifest)
         shutil.rmtree(work / "out", ignore_errors=True)
         return seconds(
@@ -55,8 +56,8 @@ def main() -> None:
                 work / "peer",
             )
             peer[blend] = seconds(*script, "--tiles", args.tiles, "--blend", blend, "--workers", args.workers)
-        ours(kind, 2)  # Numba compiles once after an install, and that is not what is timed
-        taken = ours(kind, args.tiles)
+        ours(kind, 10, 10)  # Numba compiles once after an install, and that is not what is timed
+        taken = ours(kind, args.tiles, count)
         print(
             f"{name:18} {taken:6.1f} s {count / taken:6.0f}/s   peer {peer[blend]:6.1f} s   {peer[blend] / taken:.2f}x",
             flush=True,

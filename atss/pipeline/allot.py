@@ -13,7 +13,7 @@ from atss.pipeline.survey import OPEN, PREFERRED, Survey
 
 PAVED = 0.8  # of the ground under an aircraft that stands on pavement
 IN_ROWS = {"single": 0.0, "mixed": 0.7, "rows": 1.0}
-ROUNDS = 80
+ROUNDS, LAST_ROUNDS = 80, 2000  # of dealing; many more where failing would be a shortfall
 CACHED_CELLS = 2**22
 MOST_REFUSALS = 5  # by one layout of one block, each of which also lowers its odds
 
@@ -89,11 +89,12 @@ def allot(lots: Lots, rows: np.ndarray, seed: int) -> np.ndarray:
     rng = np.random.default_rng([seed, 3])
     sizes = np.c_[rows["length"], rows["span"]].astype(float)
     spots, lot_of, fell_back = np.zeros((len(rows), 6)), np.full(len(rows), -1), np.zeros(len(rows), bool)
+    has_zones = any(survey.line_spots is not None for survey in lots.surveys)
     for fallback in (False, True):
         if lot_of.min(initial=0) >= 0:
             break
         room, refusals = lots.room(fallback), np.zeros(len(lots.keys))
-        for _ in range(ROUNDS):
+        for _ in range(LAST_ROUNDS if fallback or has_zones else ROUNDS):
             waiting = rng.permutation(np.flatnonzero(lot_of < 0))
             odds = room * 0.3**refusals * (refusals < MOST_REFUSALS)
             if not (len(waiting) and odds.any()):
