@@ -15,7 +15,9 @@ import orjson
 from atss.errors import AtssError
 
 PARTIAL_PREFIX = ".partial-"
-OUTPUT_MARKERS = {"run.json", ".unfinished", "training.json", "report.json"}
+# What marks a folder as a finished dataset, an unfinished one, a model or a report.
+RUN, WORK, TRAINING, REPORT = "run.json", ".unfinished", "training.json", "report.json"
+OUTPUT_MARKERS = {RUN, WORK, TRAINING, REPORT}
 StrPath = str | os.PathLike[str]
 
 

@@ -11,7 +11,6 @@ from atss.labels.label import LabelledImage
 from atss.labels.locate import ImageFinder
 from atss.scenes.raster import Raster, open_raster
 
-RUN = "run.json"
 VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
 NOT_LABELS = (
     "classes",

@@ -5,17 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from atss.errors import AtssError
-from atss.files import contents, locked, read_json, remove, write_json
+from atss.files import TRAINING, contents, locked, read_json, remove, write_json
 
-MARKER = "training.json"
-OWN = (MARKER, "model.json", "model.safetensors", "checkpoint.safetensors", "chips.zarr", "chips.png", "samples.png",
+OWN = (TRAINING, "model.json", "model.safetensors", "checkpoint.safetensors", "chips.zarr", "chips.png", "samples.png",
        "losses.png")  # fmt: skip
 
 
 @contextmanager
 def training_in(folder: Path, identity: str, overwrite: bool) -> Iterator[None]:
     """Hold `folder` for the run that `identity` names: a new one, or one to resume."""
-    marker = folder / MARKER
+    marker = folder / TRAINING
     if contents(folder) and not overwrite:
         if not marker.is_file():
             raise AtssError(f"{folder}: holds other files. Choose an empty folder, or add --overwrite.")

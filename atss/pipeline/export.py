@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import get_args
 
 from atss.errors import AtssError, suggestion
-from atss.files import StrPath, atomic, digest, read_json, to_json, write_bytes, write_json
+from atss.files import RUN, StrPath, atomic, digest, read_json, to_json, write_bytes, write_json
 from atss.labels import coco, dota, voc, yolo
 from atss.labels.label import LabelledImage
-from atss.labels.read import RUN, read_labels, split_file
+from atss.labels.read import read_labels, split_file
 from atss.manifest import Format
 from atss.pictures import save_picture
 from atss.pipeline.folder import read_run, writing_to

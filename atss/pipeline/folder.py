@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from atss.errors import AtssError
-from atss.files import PARTIAL_PREFIX, check_format, contents, locked, read_json, remove, write_json
-from atss.labels.read import RUN
+from atss.files import PARTIAL_PREFIX, RUN, WORK, check_format, contents, locked, read_json, remove, write_json
 
 FORMAT, FORMAT_VERSION = "atss-dataset", 1
-WORK = ".unfinished"
 OWN = (RUN, "annotations", "images", "labels", "data.yaml", "dota", "voc", "geojson", "preview.png", WORK)
 
 
@@ -25,7 +23,7 @@ def read_run(folder: Path) -> dict[str, Any]:
 
 def _holder(folder: Path) -> str | None:
     """The identity of the run whose output this is."""
-    for marker in (folder / RUN, folder / WORK / "run.json"):
+    for marker in (folder / RUN, folder / WORK / RUN):
         if marker.is_file():
             record = read_json(marker)
             return record.get("identity") if isinstance(record, dict) else None
@@ -52,14 +50,14 @@ def writing_to(folder: Path, identity: str, inputs: Sequence[Path], overwrite: b
         check_free(folder, identity, inputs, overwrite)  # another run may have finished meanwhile
         if overwrite:
             for marker in (
-                folder / WORK / "run.json",
+                folder / WORK / RUN,
                 folder / RUN,
             ):  # first, so a kill leaves nothing that looks whole
                 remove(marker)
             for name in OWN:
                 remove(folder / name)
         if not (folder / RUN).is_file():
-            write_json(folder / WORK / "run.json", {"identity": identity})
+            write_json(folder / WORK / RUN, {"identity": identity})
         yield folder / WORK
         remove(folder / WORK)
         for pattern in ("", "*/", "*/*/"):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from atss.files import StrPath, write_json
+from atss.files import RUN, StrPath, write_json
 from atss.labels import coco
-from atss.labels.read import RUN, split_file
+from atss.labels.read import split_file
 from atss.manifest import ManifestSource, load_manifest
 from atss.pipeline import preview, write
 from atss.pipeline.export import write_formats

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from atss.errors import AtssError
-from atss.files import fingerprint, read_json
+from atss.files import RUN, fingerprint, read_json
 from atss.labels.label import LabelledImage, fingerprints
-from atss.labels.read import RUN
 from atss.scenes.ground import Ground
 
 

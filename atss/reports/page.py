@@ -8,17 +8,16 @@ import numpy as np
 
 from atss import __version__
 from atss.errors import AtssError
-from atss.files import contents, read_json, write_bytes, write_json
+from atss.files import REPORT, contents, read_json, write_bytes, write_json
 from atss.pictures import encode
 
 FORMAT_VERSION = 1
-RECORD = "report.json"
 
 
 def check_folder(folder: Path, kind: str, overwrite: bool) -> None:
     """A report may replace one of its own kind, and nothing else unasked."""
     if contents(folder) and not overwrite:
-        record = read_json(folder / RECORD) if (folder / RECORD).is_file() else None
+        record = read_json(folder / REPORT) if (folder / REPORT).is_file() else None
         if not (isinstance(record, dict) and record.get("format") == kind):
             raise AtssError(f"{folder}: holds other files. Choose an empty folder, or add --overwrite.")
 
@@ -35,6 +34,6 @@ def write_report(folder: Path, kind: str, record: dict[str, Any], **shown: Any) 
     loader = jinja2.PackageLoader("atss.reports")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["data_url"] = data_url
-    write_json(folder / RECORD, record)
+    write_json(folder / REPORT, record)
     write_bytes(folder / "index.html", environment.get_template(f"{kind}.html").render(report=record, **shown).encode())
     return record
