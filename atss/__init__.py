@@ -3,46 +3,61 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from atss.errors import AtssError
+from atss.errors import AtssError as AtssError
 
 if TYPE_CHECKING:
-    from atss.manifest import Manifest, load_manifest
-    from atss.pipeline.dataset import TileDataset
-    from atss.pipeline.demo import demo
-    from atss.pipeline.export import export
-    from atss.pipeline.generate import generate
-    from atss.pipeline.init import init
-    from atss.pipeline.preview import preview
-    from atss.pipeline.sheets import embed, sample
-    from atss.pipeline.starter import train_starter
-    from atss.pipeline.summary import Summary
-    from atss.pipeline.train import train
-    from atss.pipeline.train_refiner import train_refiner
-    from atss.pipeline.validate import validate
-    from atss.reports.domain_gap import domain_gap_report
-    from atss.reports.evaluate import evaluate
+    from atss.commands.demo import demo as demo
+    from atss.commands.domain_gap import domain_gap_report as domain_gap_report
+    from atss.commands.embed import embed as embed
+    from atss.commands.evaluate import evaluate as evaluate
+    from atss.commands.export import export as export
+    from atss.commands.generate import generate as generate
+    from atss.commands.init import init as init
+    from atss.commands.preview import preview as preview
+    from atss.commands.sample import sample as sample
+    from atss.commands.schema import schema as schema
+    from atss.commands.train.gan import train as train
+    from atss.commands.train.refiner import train_refiner as train_refiner
+    from atss.commands.train.starter import train_starter as train_starter
+    from atss.commands.types import types as types
+    from atss.commands.validate import validate as validate
+    from atss.manifest import Manifest as Manifest
+    from atss.manifest import load_manifest as load_manifest
+    from atss.pipeline.output.record import Summary as Summary
+    from atss.tile_dataset import TileDataset as TileDataset
 
 __version__ = "0.2.0"
-__all__ = [
-    "AtssError", "Manifest", "Summary", "TileDataset", "demo", "domain_gap_report", "embed", "evaluate", "export",
-    "generate", "init", "load_manifest", "preview", "sample", "train", "train_refiner", "train_starter", "validate",
-]  # fmt: skip
 
 _HOMES = {
     "Manifest": "manifest",
+    "Summary": "pipeline.output.record",
+    "TileDataset": "tile_dataset",
+    "demo": "commands.demo",
+    "domain_gap_report": "commands.domain_gap",
+    "embed": "commands.embed",
+    "evaluate": "commands.evaluate",
+    "export": "commands.export",
+    "generate": "commands.generate",
+    "init": "commands.init",
     "load_manifest": "manifest",
-    "Summary": "pipeline.summary",
-    "TileDataset": "pipeline.dataset",
-    "embed": "pipeline.sheets",
-    "sample": "pipeline.sheets",
-    "train_starter": "pipeline.starter",
-    "domain_gap_report": "reports.domain_gap",
-    "evaluate": "reports.evaluate",
+    "preview": "commands.preview",
+    "sample": "commands.sample",
+    "schema": "commands.schema",
+    "train": "commands.train.gan",
+    "train_refiner": "commands.train.refiner",
+    "train_starter": "commands.train.starter",
+    "types": "commands.types",
+    "validate": "commands.validate",
 }
+__all__ = ["AtssError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that `atss --help` answers at once."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'atss' has no attribute '{name}'")
-    return getattr(import_module("atss." + _HOMES.get(name, f"pipeline.{name}")), name)
+    return getattr(import_module(f"atss.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -6,11 +6,12 @@ import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 import atss
+from atss import options
 from atss.errors import AtssError
 
 SHORTFALL_EXIT = 3
@@ -29,7 +30,7 @@ class LocalPath(click.Path):
 PATH = LocalPath(path_type=Path)
 
 
-def options(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -51,16 +52,20 @@ gsd = click.option("--gsd", type=POSITIVE, help="Metres per pixel, where the ima
 images = click.option("--images", type=PATH, help="The folder of the real labels' images, if they are not beside them.")
 synthetic = click.option("--synthetic", type=PATH, required=True, help="A dataset made by `atss generate`.")
 real = click.option("--real", type=PATH, required=True, help="Labels of real aircraft, in any format.")
-training = options(
+training = together(
     click.option("--steps", type=click.IntRange(1), help="Stop after this many steps."),
-    click.option("--minutes", type=POSITIVE, help="Stop after this long.  [default: 20, without --steps]"),
+    click.option(
+        "--minutes",
+        type=POSITIVE,
+        help=f"Stop after this long.  [default: {options.TRAINING_MINUTES:g}, without --steps]",
+    ),
     images,
     gsd,
     seed,
     device,
     overwrite,
 )
-gan = options(
+gan = together(
     click.option("--model", type=PATH, help="A folder made by `atss train`.  [default: the starter]"),
     click.option("--class", "classes", multiple=True, help="Only this class; may be repeated."),
     out("The picture to write."),
@@ -112,7 +117,7 @@ def init(**given: Any) -> None:
 @main.command()
 @manifest
 @out("The picture to write.")
-@click.option("--tiles", type=click.IntRange(1, 100), default=12, show_default=True)
+@click.option("--tiles", type=click.IntRange(1, 100), default=options.PREVIEW_TILES, show_default=True)
 @device
 def preview(**given: Any) -> None:
     """Draw a few labelled tiles, as `generate` will write them."""
@@ -158,9 +163,13 @@ def generate(manifest: Path, as_json: bool, **given: Any) -> None:
 @main.group(invoke_without_command=True, subcommand_metavar="[refiner|starter]")
 @click.option("--data", type=PATH, help="Labels in any format, class folders of chips, or a chip store.")
 @out("The model's folder.", required=False)
-@click.option("--size", type=click.Choice([32, 64, 128]), help="Pixels across a target.  [default: as --from, or 32]")
+@click.option(
+    "--size",
+    type=click.Choice(options.GAN_SIZES),
+    help=f"Pixels across a target.  [default: as --from, or {options.SCRATCH_GAN_SIZE}]",
+)
 @click.option("--from", "start", metavar="MODEL", help="The model to fine-tune, or `none`.  [default: the starter]")
-@click.option("--preset", type=click.Choice(["default", "paper"]), default="default", show_default=True)
+@click.option("--preset", type=click.Choice(get_args(options.PresetName)), default="default", show_default=True)
 @training
 @click.pass_context
 def train(context: click.Context, **given: Any) -> None:
@@ -177,7 +186,11 @@ def train(context: click.Context, **given: Any) -> None:
 @synthetic
 @real
 @out("The model's folder.")
-@click.option("--identity", type=POSITIVE, help="Weight of the term that keeps the input.  [default: 4]")
+@click.option(
+    "--identity",
+    type=POSITIVE,
+    help=f"Weight of the term that keeps the input.  [default: {options.REFINER_IDENTITY:g}]",
+)
 @training
 def refiner(**given: Any) -> None:
     """Train a SimGAN refiner that makes synthetic aircraft look like real ones."""
@@ -195,7 +208,9 @@ def starter(**given: Any) -> None:
 
 @main.command()
 @gan
-@click.option("--count", type=click.IntRange(2, 64), default=12, show_default=True, help="Aircraft in each row.")
+@click.option(
+    "--count", type=click.IntRange(2, 64), default=options.SAMPLE_COUNT, show_default=True, help="Aircraft in each row."
+)
 @click.option("--interpolate", is_flag=True, help="Make each row a walk from one latent vector to another.")
 def sample(**given: Any) -> None:
     """Draw a sheet of a GAN's aircraft, with a row for each class."""
@@ -205,9 +220,11 @@ def sample(**given: Any) -> None:
 @main.command()
 @click.option("--ground", type=PATH, help="A picture of a patch of ground, or a folder of them.")
 @click.option("--aircraft", type=PATH, help="Real aircraft: labels, a folder of pictures or a chip store.")
-@click.option("--fit", type=click.Choice(["fast", "fine", "paper"]), default="fine", show_default=True)
-@click.option("--count", type=click.IntRange(1, 64), default=8, show_default=True, help="The most rows.")
-@options(images, gan)
+@click.option("--fit", type=click.Choice(get_args(options.Fit)), default=options.EMBED_FIT, show_default=True)
+@click.option(
+    "--count", type=click.IntRange(1, 64), default=options.EMBED_COUNT, show_default=True, help="The most rows."
+)
+@together(images, gan)
 def embed(**given: Any) -> None:
     """Fit each class of a GAN to patches of ground or to real aircraft, and draw the results."""
     click.echo(f"Open {atss.embed(**given)}")
@@ -224,11 +241,20 @@ def domain_gap() -> None:
 @click.option("--refined", type=PATH, help="The same dataset, made with a refiner.")
 @click.option("--refiner", type=PATH, help="A refiner to apply to the synthetic crops.")
 @click.option(
-    "--features", default="dinov2", show_default=True, help="dinov2, vgg19, inception, or a timm model's folder."
+    "--features",
+    default=options.FEATURES,
+    show_default=True,
+    help="dinov2, vgg19, inception, or a timm model's folder.",
 )
-@click.option("--crops", type=click.IntRange(10), default=3000, show_default=True, help="The most taken from each set.")
+@click.option(
+    "--crops",
+    type=click.IntRange(10),
+    default=options.REPORT_CROPS,
+    show_default=True,
+    help="The most taken from each set.",
+)
 @out("The report's folder.")
-@options(images, seed, device, overwrite, as_json)
+@together(images, seed, device, overwrite, as_json)
 def report(as_json: bool, **given: Any) -> None:
     """Compare real, synthetic and refined aircraft, on one page."""
     result = atss.domain_gap_report(**given)
@@ -240,9 +266,17 @@ def report(as_json: bool, **given: Any) -> None:
 @real
 @click.option("--val", type=PATH, required=True, help="Labels of real scenes that nothing was trained on.")
 @out("The report's folder.")
-@click.option("--steps", type=click.IntRange(1), default=600, show_default=True, help="For each detector.")
-@click.option("--seeds", type=click.IntRange(1), default=3, show_default=True, help="Detectors for each kind of data.")
-@options(images, gsd, device, overwrite, as_json)
+@click.option(
+    "--steps", type=click.IntRange(1), default=options.EVALUATION_STEPS, show_default=True, help="For each detector."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=options.EVALUATION_SEEDS,
+    show_default=True,
+    help="Detectors for each kind of data.",
+)
+@together(images, gsd, device, overwrite, as_json)
 def evaluate(as_json: bool, **given: Any) -> None:
     """Train small detectors on real data, synthetic data and both, and score them."""
     result = atss.evaluate(**given)
@@ -262,7 +296,7 @@ def validate(dataset: Path, as_json: bool) -> None:
 
 @main.command()
 @click.argument("dataset", type=PATH)
-@click.option("--format", required=True, help="coco, yolo, yolo-obb, yolo-seg, yolo-pose, dota, voc or geojson.")
+@click.option("--format", required=True, help=f"One of {', '.join(get_args(options.Format))}.")
 @out("The folder to write.")
 @overwrite
 def export(**given: Any) -> None:
@@ -275,25 +309,18 @@ def export(**given: Any) -> None:
 @click.option("--manifest", type=PATH, help="Include this manifest's own types.")
 @out("Draw them into this picture.", required=False)
 @as_json
-def types(name: str | None, manifest: Path | None, out: Path | None, as_json: bool) -> None:
+def types(as_json: bool, **given: Any) -> None:
     """List the aircraft types, or those of one family."""
-    from atss.aircraft.catalogue import catalogue, types_named
-
-    own = atss.load_manifest(manifest).types if manifest else {}
-    designs = types_named(name, own) if name else catalogue() | own
+    designs = atss.types(**given)
     if as_json:
-        click.echo(json.dumps({key: design.model_dump(exclude_none=True) for key, design in designs.items()}))
-    else:
-        click.echo(f"{'type':18}{'length':>7}{'span':>7}  families")
-        for key, design in designs.items():
-            click.echo(f"{key:18}{design.length:7.1f}{design.span:7.1f}  {', '.join(design.families)}")
-    if out:
-        from atss.pipeline.portraits import save_portraits
-
-        save_portraits(designs, out)
+        click.echo(json.dumps(designs))
+        return
+    click.echo(f"{'type':18}{'length':>7}{'span':>7}  families")
+    for name, design in designs.items():
+        click.echo(f"{name:18}{design['length']:7.1f}{design['span']:7.1f}  {', '.join(design['families'])}")
 
 
 @main.command()
 def schema() -> None:
     """Print the manifest's JSON Schema, for editors."""
-    click.echo(json.dumps(atss.Manifest.model_json_schema(), indent=2))
+    click.echo(json.dumps(atss.schema(), indent=2))

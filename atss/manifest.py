@@ -19,19 +19,18 @@ from pydantic import (
 )
 
 from atss.aircraft.design import Design, Metres
-from atss.documents import read_document
 from atss.errors import AtssError, about
-from atss.files import StrPath
-from atss.remote import is_url, path_or_url
-from atss.schema import Section
+from atss.options import Fit, Format, SourceName, Split
+from atss.section import Section
+from atss.storage.documents import read_document
+from atss.storage.files import StrPath
+from atss.storage.remote import is_url, path_or_url
 
 MOST_AIRCRAFT = 20_000_000
 MOST_TILES = 10_000_000
 TILE_SIDES = (32, 8192)
 
 Blend = Literal["alpha", "poisson", "paste", "mixed"]
-Format = Literal["coco", "yolo", "yolo-obb", "yolo-seg", "yolo-pose", "dota", "voc", "geojson"]
-Split = Literal["train", "val", "test"]
 Gsd = Annotated[float, Field(ge=0.01, le=100)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
@@ -120,10 +119,10 @@ class Kind(Section):
     """A catalogue type or family, a class of the model, or a class of the examples."""
     category: Name | None = Field(None, alias="class")
     """The category written; the type if left out."""
-    source: Literal["airframe", "cutout", "gan"] | None = None
+    source: SourceName | None = None
     model: File | None = None
     """A folder made by `atss train`; the starter model if left out."""
-    fit: Literal["fast", "fine", "paper"] = "fast"
+    fit: Fit = "fast"
     """How hard GE works to suit a `gan` aircraft to its ground."""
     blend: Blend = "alpha"
     length: (

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from atss.files import write_bytes
+from atss.storage.files import write_bytes
 
 BACKDROP = (40, 44, 52)
 

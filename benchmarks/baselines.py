@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from atss.models.embedding import Embedder
-from atss.models.gan import DISCRIMINATOR_WIDTHS, Architecture, Discriminator, Generator, hinge_loss
+from atss.models.gan.embedding import Embedder
+from atss.models.gan.networks import DISCRIMINATOR_WIDTHS, Architecture, Discriminator, Generator, hinge_loss
 
 ATTENTION = {  # AWCBNA's block, and ARSA's pooling, which at 1 is plain self-attention
     "CGAN": (None, None),

@@ -9,11 +9,11 @@ import torch
 from common import parser, remembered
 
 from atss.models.device import choose_device, to_pictures, to_tensor
-from atss.models.drawing import load_gan
-from atss.models.embedding import SETTINGS
-from atss.models.gan import LATENT
+from atss.models.gan.drawing import load_gan
+from atss.models.gan.embedding import SETTINGS
+from atss.models.gan.networks import LATENT
 from atss.pictures import contact_sheet, cut_out, resize, save_picture
-from atss.pipeline.plan import RENDER_BATCH
+from atss.pipeline.plan.build import RENDER_BATCH
 from atss.scenes.raster import images_in, open_raster
 from atss.scenes.window import Window
 

@@ -12,8 +12,8 @@ from common import parser, remembered
 from paper_tables import accuracy, read_types5, train_judge
 
 import atss
-from atss.aircraft import chip_store
-from atss.models.drawing import draw, noise_from
+from atss.aircraft.chips import chip_store
+from atss.models.gan.drawing import draw, noise_from
 from atss.pictures import contact_sheet, resize, save_picture
 
 SHOWN, DRAWN = 12, 300

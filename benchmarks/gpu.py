@@ -13,11 +13,13 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from atss.models import embedding, gan_training, refiner_training
 from atss.models.checkpoint import place
 from atss.models.device import choose_device
-from atss.models.embedding import SETTINGS, Embedder
-from atss.models.gan import LATENT, Architecture
+from atss.models.gan import embedding
+from atss.models.gan import trainer as gan_training
+from atss.models.gan.embedding import SETTINGS, Embedder
+from atss.models.gan.networks import LATENT, Architecture
+from atss.models.refiner import trainer as refiner_training
 
 Work = tuple[Callable[[], object], int, list[torch.nn.Module]]  # one call, the pictures in it, and its networks
 

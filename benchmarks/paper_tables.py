@@ -18,12 +18,12 @@ import torch
 from classifier import CPU, classify, train_classifier
 from common import parser, remembered
 
-from atss.aircraft import chip_store
-from atss.aircraft.examples import chips_of
+from atss.aircraft.chips import chip_store
+from atss.aircraft.chips.real_aircraft import chips_of
 from atss.models import augment, training
 from atss.models.device import to_pictures
-from atss.models.gan import LATENT
-from atss.models.gan_training import PRESETS, GanTrainer
+from atss.models.gan.networks import LATENT
+from atss.models.gan.trainer import PRESETS, GanTrainer
 from atss.pictures import resize
 from atss.reports import features, statistics
 

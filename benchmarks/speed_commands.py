@@ -10,7 +10,7 @@ from pathlib import Path
 from timing import cost, pasting
 
 import atss
-from atss.files import write_json
+from atss.storage.files import write_json
 
 SIZES = {"small": 90, "large": 1800}  # whole scenes of about 0.6 megapixels, with six aircraft each
 WORDS = {"train_refiner": ["train", "refiner"], "domain_gap_report": ["domain-gap", "report"]}

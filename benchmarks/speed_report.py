@@ -9,7 +9,7 @@ from pathlib import Path
 from timing import cost
 
 import atss
-from atss.files import read_json, write_json
+from atss.storage.files import read_json, write_json
 
 
 def _merged(paths: list[Path]) -> dict:

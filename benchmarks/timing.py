@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-from atss.files import write_json
+from atss.storage.files import write_json
 
 
 class Cost(NamedTuple):

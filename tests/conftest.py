@@ -8,7 +8,7 @@ import torch
 from helpers import drawn_chip
 
 import atss
-from atss.models import gan_training
+from atss.models.gan import trainer as gan_training
 
 torch.set_num_threads(1)  # the tests themselves run side by side
 

@@ -13,11 +13,11 @@ import rasterio
 from click.testing import CliRunner
 from pycocotools.coco import COCO
 
-from atss.aircraft.airframe import render_airframe
+from atss.aircraft.airframes.build import render_airframe
 from atss.aircraft.catalogue import catalogue
 from atss.cli import main
 from atss.pictures import to_uint8
-from atss.pipeline.sprite import make_sprite
+from atss.pipeline.compose.sprite import make_sprite
 from atss.scenes.ground import body_axes
 from atss.scenes.window import Window
 

@@ -76,7 +76,7 @@ def home(tmp_path, monkeypatch):
     shapes = [shapely.Polygon([UTM["transform"] @ point for point in zip(p[::2], p[1::2], strict=True)]) for p in parts]
     geopandas.GeoSeries(shapes, crs=UTM["crs"]).to_file("real.gpkg")
     shutil.rmtree("made"), shutil.rmtree("bare")
-    monkeypatch.setattr("atss.pipeline.init.TILES", 8)
+    monkeypatch.setattr("atss.commands.init.TILES", 8)
     return tmp_path
 
 

@@ -6,7 +6,7 @@ import shapely
 from helpers import UTM, annotations, ground, job, run, write_raster
 
 import atss
-from atss.labels.table import read_placements
+from atss.pipeline.job.placement_table import read_placements
 
 SCENE = "scenes: [{path: a.png, gsd: 0.5, labels: none}]\n"
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import atss
-from atss.aircraft import chip_store
-from atss.models.embedding import Embedder
-from atss.models.gan import Architecture
-from atss.models.refiner import Refiner
+from atss.aircraft.chips import chip_store
+from atss.models.gan.embedding import Embedder
+from atss.models.gan.networks import Architecture
+from atss.models.refiner.networks import Refiner
 
 VERSION_1 = Path(__file__).parent / "stored/1"
 

@@ -1,1 +1,1 @@
-"""The three sources of aircraft, the catalogue, and chips cut from labels."""
+"""Where aircraft come from: the sources, the catalogue, airframes, and chips cut from real ones."""

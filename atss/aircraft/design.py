@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from atss.schema import Section
+from atss.section import Section
 
 Metres = Annotated[float, Field(ge=1, le=150)]
 Share = Annotated[float, Field(gt=0, le=1)]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from atss.aircraft import segment
-from atss.aircraft.pose import find_pose
+from atss.aircraft.chips import segment
+from atss.aircraft.chips.pose import find_pose
 from atss.labels.label import Label
 from atss.labels.masks import rasterise
 from atss.pictures import resize

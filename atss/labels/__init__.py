@@ -1,1 +1,1 @@
-"""The label type, and a module for each file format."""
+"""Labels, and how they are read and matched to their images."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from atss.files import fingerprint
 from atss.scenes.raster import Raster, open_raster
 from atss.scenes.window import Window
+from atss.storage.files import fingerprint
 
 KEYPOINTS = ("nose", "left_wing", "tail", "right_wing")
 DEFAULT_CLASS = "aircraft"

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from atss.errors import AtssError
-from atss.files import files_in, read_text
-from atss.labels import coco, dota, voc, yolo
+from atss.labels.formats import coco, dota, voc, yolo
 from atss.labels.label import LabelledImage
 from atss.labels.locate import ImageFinder
 from atss.scenes.raster import Raster, open_raster
+from atss.storage.files import files_in, read_text
 
 VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
 NOT_LABELS = (
@@ -71,7 +71,7 @@ def read_labels(
         raise AtssError(f"{path}: holds no label files")
     suffix = files[0].suffix.lower()
     if suffix in VECTOR_SUFFIXES or (suffix == ".json" and '"FeatureCollection"' in read_text(files[0])[:1000]):
-        from atss.labels import vector
+        from atss.labels.formats import vector
 
         if rasters is None:  # a folder holds other pictures too, and only those on the map can be meant
             nearby = [open_raster(image) for image in finder.paths]

@@ -1,10 +1,11 @@
 """The JSON half of a stored model. Reading it needs no torch."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from atss.errors import AtssError, suggestion
-from atss.files import check_format, digest, read_json
+from atss.storage.files import StrPath, check_format, digest, read_json
 
 CARD, WEIGHTS = "model.json", "model.safetensors"
 GAN, REFINER = "atss-gan", "atss-refiner"
@@ -22,6 +23,13 @@ def read_card(folder: Path, kind: str) -> dict[str, Any]:
     if not weights.is_file() or digest(weights.read_bytes()) != card.get("weights_digest"):
         raise AtssError(f"{weights}: missing or corrupt")
     return card
+
+
+def chosen_classes(model: StrPath | None, names: Sequence[str]) -> tuple[Path, dict[str, Any], dict[str, int]]:
+    """A GAN's folder and card, and the index of each class named, or of all of them."""
+    folder = Path(model or STARTER)
+    card = read_card(folder, GAN)
+    return folder, card, {name: class_index(card, name, model) for name in names or card["classes"]}
 
 
 def class_index(card: dict[str, Any], name: str, model: object) -> int:

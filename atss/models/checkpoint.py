@@ -14,8 +14,8 @@ from torch.nn.utils import parametrize
 
 from atss import __version__
 from atss.errors import AtssError
-from atss.files import digest, stamp, to_json, write_bytes, write_json
 from atss.models.card import CARD, FORMAT_VERSION, WEIGHTS, read_card
+from atss.storage.files import digest, stamp, to_json, write_bytes, write_json
 
 Model = TypeVar("Model", bound=nn.Module)
 Parts = Mapping[str, nn.Module | torch.optim.Optimizer]

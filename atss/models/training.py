@@ -13,13 +13,13 @@ import torch
 from torch import Tensor, nn
 
 from atss.errors import AtssError
-from atss.files import atomic
 from atss.models import checkpoint
+from atss.options import TRAINING_MINUTES
 from atss.pictures import save_picture
 from atss.progress import progress
+from atss.storage.files import atomic
 
 STATE = "checkpoint.safetensors"
-DEFAULT_MINUTES = 20.0
 SAVE_SECONDS = 45
 STEPS_PER_POINT = 20
 
@@ -35,7 +35,7 @@ class Budget:
 
     @classmethod
     def of(cls, steps: int | None, minutes: float | None) -> "Budget":
-        return cls(steps, minutes or (None if steps else DEFAULT_MINUTES))
+        return cls(steps, minutes or (None if steps else TRAINING_MINUTES))
 
     def spent(self, steps: int, seconds: float) -> float:
         return max(steps / self.steps if self.steps else 0, seconds / 60 / self.minutes if self.minutes else 0)

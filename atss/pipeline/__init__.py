@@ -1,1 +1,1 @@
-"""From a manifest to a dataset: plan, render, compose, export."""
+"""The stages from a manifest to a dataset: job, survey, plan, render, compose and output, and `run` to drive them."""

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from atss.errors import AtssError, suggestion
-from atss.files import cache_folder, digest, stamps, to_json, write_bytes
 from atss.progress import progress
+from atss.storage.files import cache_folder, digest, stamps, to_json, write_bytes
 
 SIDE = 112  # of every crop: about an airliner's own pixels at 0.5 m, and eight of DINOv2's patches
 BATCH = 32

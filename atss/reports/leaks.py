@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from atss.errors import AtssError
-from atss.files import RUN, fingerprint, read_json
 from atss.labels.label import LabelledImage, fingerprints
 from atss.scenes.ground import Ground
+from atss.storage.files import RUN, fingerprint, read_json
 
 
 def _footprint(image: LabelledImage) -> np.ndarray | None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from atss import __version__
 from atss.errors import AtssError
-from atss.files import REPORT, contents, read_json, write_bytes, write_json
 from atss.pictures import encode
+from atss.storage.files import REPORT, contents, read_json, write_bytes, write_json
 
 FORMAT_VERSION = 1
 

@@ -12,6 +12,19 @@ FULL_RANGE: Levels = ((0, 0, 0), (255, 255, 255))
 MOST_PIXELS, STRIP = 2**20, 64  # a larger piece is measured on strips of this many rows
 BLUR_RANGE = (0.45, 2.5)
 SOFTEST = 1.3  # ground with no sharp edge in it looks softer than its sensor was
+USUAL_BLUR, USUAL_NOISE = 0.7, 1.0  # of a sharp sensor; taken where there is too little to measure
+FEWEST_PIXELS = 256  # to measure on
+LEVEL_SAMPLES = 16_000  # enough for the outer percentiles
+LEVEL_PERCENTILES = (0.5, 50, 99.8)  # shadow, ground and paint; the ends leave out dead and glinting pixels
+SHADOW_SHARE = 0.35  # of the typical ground's level, which is the most that deep shadow keeps
+PAINT_GAIN, PAINT_LIFT = 1.5, 60  # white paint is at least this much brighter than typical ground
+WHITE_RANGE = (170, 320)  # from a dim scene to one whose paint burns out
+CLIPPED = 250  # at this level a band has lost its colour
+PALE_QUANTILE = 0.98  # above it, pixels show the light's colour
+# The darkest and palest things have colours of their own, so only a share of their tint is the light's.
+BLACK_TINT, WHITE_TINT, MOST_WHITE_TINT = 0.5, 0.7, 12
+EDGE_QUANTILE, FAINTEST_EDGE = 0.99, 2  # the steepest hundredth of the pixels are edges, unless they are noise
+SHARP_QUANTILE = 0.8  # of the edges, since many are soft on the ground itself
 
 
 class Look(NamedTuple):
@@ -26,23 +39,24 @@ def grey_levels(dark: float, typical: float, bright: float) -> tuple[float, floa
 
     Where the ground itself is bright, white lies past 255: paint burns out, as it does in real scenes.
     """
-    return min(dark, 0.35 * typical), min(max(bright, 1.5 * typical + 60, 170), 320)
+    white = max(bright, PAINT_GAIN * typical + PAINT_LIFT, WHITE_RANGE[0])
+    return min(dark, SHADOW_SHARE * typical), min(white, WHITE_RANGE[1])
 
 
 def measure_levels(rgb: np.ndarray, valid: np.ndarray) -> Levels:
-    stride = max(1, round((valid.size / 16_000) ** 0.5))
+    stride = max(1, round((valid.size / LEVEL_SAMPLES) ** 0.5))
     pixels = rgb[::stride, ::stride][valid[::stride, ::stride]].astype(np.float32)
     if not len(pixels):
         return FULL_RANGE
     brightness = pixels @ np.full(3, 1 / 3, np.float32)
-    dark, typical, bright = np.percentile(brightness, (0.5, 50, 99.8))
+    dark, typical, bright = np.percentile(brightness, LEVEL_PERCENTILES)
     darkest = pixels[brightness <= dark].mean(0)
     # The light's colour shows on the brightest things that the sensor did not clip.
-    unclipped = np.where(np.maximum(np.maximum(*pixels.T[:2]), pixels[:, 2]) < 250, brightness, 0)
-    pale = np.median(pixels[unclipped >= np.quantile(unclipped, 0.98)], axis=0)
+    unclipped = np.where(np.maximum(np.maximum(*pixels.T[:2]), pixels[:, 2]) < CLIPPED, brightness, 0)
+    pale = np.median(pixels[unclipped >= np.quantile(unclipped, PALE_QUANTILE)], axis=0)
     darkest_grey, white_grey = grey_levels(darkest.mean(), typical, bright)
-    black = darkest_grey + 0.5 * (darkest - darkest.mean())
-    white = white_grey + (0.7 * (pale - pale.mean())).clip(-12, 12)
+    black = darkest_grey + BLACK_TINT * (darkest - darkest.mean())
+    white = white_grey + (WHITE_TINT * (pale - pale.mean())).clip(-MOST_WHITE_TINT, MOST_WHITE_TINT)
     return tuple(black.clip(0).tolist()), tuple(white.tolist())
 
 
@@ -54,8 +68,8 @@ def measure_look(rgb: np.ndarray, valid: np.ndarray) -> Look:
         valid[::STRIP] = False  # where two strips meet
     inner = cv2.erode(valid.view(np.uint8), np.ones((9, 9), np.uint8))
     inner[[0, -1]] = inner[:, [0, -1]] = 0
-    if cv2.countNonZero(inner) < 256:
-        return Look(FULL_RANGE, 0.7, 0.7, 1.0)
+    if cv2.countNonZero(inner) < FEWEST_PIXELS:
+        return Look(FULL_RANGE, USUAL_BLUR, USUAL_BLUR, USUAL_NOISE)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     red, _, blue = cv2.split(rgb)
     blur = _blur(grey, inner)
@@ -72,12 +86,12 @@ def _some(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
 def _blur(grey: np.ndarray, valid: np.ndarray) -> float:
     """A step blurred by sigma is less steep by sqrt(1 + 1 / sigma²) after one more pixel of blur."""
     softened = _slopes(cv2.GaussianBlur(grey, (7, 7), 1), valid)
-    edges = np.flatnonzero(softened >= max(float(np.quantile(_some(softened, valid), 0.99)), 2))
+    edges = np.flatnonzero(softened >= max(float(np.quantile(_some(softened, valid), EDGE_QUANTILE)), FAINTEST_EDGE))
     if not len(edges):
-        return 0.7
+        return USUAL_BLUR
     flat, width = grey.ravel(), grey.shape[1]
     sharp = np.hypot(flat[edges + 1] - flat[edges - 1], flat[edges + width] - flat[edges - width])
-    ratio = max(float(np.quantile(sharp / softened.ravel()[edges], 0.8)), 1.01)
+    ratio = max(float(np.quantile(sharp / softened.ravel()[edges], SHARP_QUANTILE)), 1.01)
     # A central difference is itself a blur of variance 1/3.
     return float(np.clip(max(1 / (ratio**2 - 1) - 1 / 3, 0) ** 0.5, *BLUR_RANGE))
 

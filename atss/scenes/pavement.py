@@ -5,6 +5,15 @@ import numpy as np
 
 from atss.scenes.look import Levels
 
+# Colour, as shares of a cell's brightness. Concrete and asphalt are warm or neutral, and plants are not.
+MOST_GREEN_OVER_RED = 0.06
+MOST_EXCESS_GREEN = 0.17  # twice green, less red and blue, which also catches dry grass
+# Water and shade are bluer than this many times their red. The slack, in levels, is for noise in dark cells.
+MOST_BLUE, BLUE_SLACK = 1.2, 5
+# As shares of the range from the scene's black to its white.
+DARKEST = 0.12  # below it lies shadow
+ROUGHEST = 0.13  # between neighbouring cells; painted lines and slab joints stay under it, and a roof's edge does not
+
 
 def find_pavement(rgb: np.ndarray, cell: int, levels: Levels) -> np.ndarray:
     """For each square of `cell` pixels, whether it is smooth, lit, and neither green nor blue.
@@ -16,5 +25,8 @@ def find_pavement(rgb: np.ndarray, cell: int, levels: Levels) -> np.ndarray:
     brightness = (red + green + blue) / 3 + 1
     black, white = np.mean(levels, axis=1)
     roughness = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) / (white - black)
-    grey = ((green - red) / brightness < 0.06) & ((2 * green - red - blue) / brightness < 0.17) & (blue < 1.2 * red + 5)
-    return grey & (brightness > black + 0.12 * (white - black)) & (roughness < 0.13)
+    not_green = (green - red) / brightness < MOST_GREEN_OVER_RED
+    not_green &= (2 * green - red - blue) / brightness < MOST_EXCESS_GREEN
+    not_blue = blue < MOST_BLUE * red + BLUE_SLACK
+    lit = brightness > black + DARKEST * (white - black)
+    return not_green & not_blue & lit & (roughness < ROUGHEST)

@@ -15,11 +15,11 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
 from atss.errors import AtssError, about
-from atss.files import files_in, read_text, stamp
-from atss.remote import is_remote, open_binary
 from atss.scenes.ground import Ground, resolution
 from atss.scenes.radiometry import Stretch
 from atss.scenes.window import Window
+from atss.storage.files import files_in, read_text, stamp
+from atss.storage.remote import is_remote, open_binary
 
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".vrt", ".bmp", ".webp")
 COLOURS = ("red", "green", "blue")

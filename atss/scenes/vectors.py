@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 
 from atss.errors import AtssError, about, suggestion
-from atss.files import read_json
-from atss.remote import is_remote
 from atss.scenes.raster import Raster
+from atss.storage.files import read_json
+from atss.storage.remote import is_remote
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 

@@ -40,6 +40,11 @@ class Window(NamedTuple):
         """For one point, or for arrays of them."""
         return (self.x <= x) & (x < self.right) & (self.y <= y) & (y < self.bottom)
 
+    def reached_from(self, x: Any, y: Any, reach: Any) -> Any:
+        """Whether a square that extends `reach` each way from a point meets this window. For arrays too."""
+        across = abs(x - (self.x + self.width / 2)) < self.width / 2 + reach
+        return across & (abs(y - (self.y + self.height / 2)) < self.height / 2 + reach)
+
     def overlap(self, other: "Window") -> "Window | None":
         x, y = max(self.x, other.x), max(self.y, other.y)
         width, height = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y

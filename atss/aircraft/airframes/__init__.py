@@ -1,0 +1,1 @@
+"""Shapes with height, built from a type's dimensions."""

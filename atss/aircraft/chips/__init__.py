@@ -1,0 +1,1 @@
+"""Real aircraft, cut out and turned nose-up."""

@@ -1,0 +1,1 @@
+"""The `atss train` commands."""

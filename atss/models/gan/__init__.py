@@ -1,0 +1,1 @@
+"""AWCA-GAN and GE."""

@@ -1,0 +1,1 @@
+"""Stage 5: aircraft painted into tiles, and their labels."""

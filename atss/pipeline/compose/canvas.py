@@ -1,0 +1,182 @@
+"""A window of a scene, in its own bands and depth, that sprites are painted on."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from atss.kernels import f32, inlined, kernel, unsigned
+from atss.pipeline.compose import poisson
+from atss.pipeline.compose.sprite import Sprite
+from atss.scenes.look import Look
+from atss.scenes.raster import Raster
+from atss.scenes.window import Window
+
+VISIBLE = 12.0  # mean levels of 255 under the mask; the promise is 8, and JPEG needs some to spare
+NOISE_WRAP = 255
+
+
+@cache
+def _noise() -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((NOISE_WRAP + 1, NOISE_WRAP + 1), np.float32)
+
+
+@inlined
+def _stored(value: float, limits: tuple) -> float:
+    lowest, highest, whole = limits
+    value = min(max(value, lowest), highest)
+    return np.rint(value) if whole else value
+
+
+@inlined
+def _overlap(valid: np.ndarray, shape: tuple, left: int, top: int) -> tuple[int, int, int, int]:
+    return max(0, -top), min(shape[0], valid.shape[0] - top), max(0, -left), min(shape[1], valid.shape[1] - left)
+
+
+# Values for each band come as tuples, whose length is known when compiling, so that those loops unroll.
+
+
+@kernel
+def _darken(canvas: tuple, left: int, top: int, shadow: np.ndarray, black: tuple, loss: float) -> None:
+    pixels, bare, valid, limits = canvas
+    first_row, last_row, first_column, last_column = _overlap(valid, shadow.shape, left, top)
+    for row in range(first_row, last_row):
+        for column in range(first_column, last_column):
+            y, x, depth = unsigned(top + row), unsigned(left + column), shadow[unsigned(row), unsigned(column)]
+            if depth > 2 and valid[y, x]:
+                share = f32(depth) * f32(loss / 255)
+                for band in range(len(black)):
+                    # From the bare ground, so that two shadows are no darker than one.
+                    value = bare[y, x, band] - max(bare[y, x, band] - f32(black[band]), f32(0)) * share
+                    pixels[y, x, band] = min(_stored(value, limits), pixels[y, x, band])
+
+
+@kernel
+def _paint(canvas: tuple, left: int, top: int, colour: np.ndarray, grain: tuple) -> None:
+    pixels, _, valid, limits = canvas
+    noise, strength, levels, shift_x, shift_y = grain
+    first_row, last_row, first_column, last_column = _overlap(valid, colour.shape, left, top)
+    for down in range(first_row, last_row):
+        for across in range(first_column, last_column):
+            row, column, y, x = unsigned(down), unsigned(across), unsigned(top + down), unsigned(left + across)
+            cover = colour[row, column, len(levels)]
+            if cover > f32(0.004) and valid[y, x]:
+                speck = noise[unsigned((down + shift_y) & NOISE_WRAP), unsigned((across + shift_x) & NOISE_WRAP)]
+                speck *= cover * f32(strength)
+                for band in range(len(levels)):
+                    under = pixels[y, x, band] * (f32(1) - cover)
+                    pixels[y, x, band] = _stored(under + colour[row, column, band] + speck * f32(levels[band]), limits)
+
+
+@kernel
+def _take_hue(colour: np.ndarray, spread: np.ndarray, ground: np.ndarray) -> None:
+    """Keep the brightness, and take the hue of the aircraft and its ground as they look blurred together."""
+    for row in range(colour.shape[0]):
+        for column in range(colour.shape[1]):
+            cover = colour[row, column, 3]
+            if cover > f32(0.004):
+                brightness, bare = f32(0), f32(1) - spread[row, column, 3]
+                for band in range(3):
+                    hue = cover * (spread[row, column, band] + ground[row, column, band] * bare)
+                    brightness += (colour[row, column, band] - hue) * f32(1 / 3)
+                    colour[row, column, band] = hue
+                for band in range(3):
+                    colour[row, column, band] += brightness
+
+
+@kernel
+def _raise_contrast(canvas: tuple, left: int, top: int, mask: np.ndarray, shown: tuple) -> None:
+    """Move the aircraft away from its ground's brightness until it differs by VISIBLE in a displayed band."""
+    pixels, bare, valid, limits = canvas
+    rgb, low, level = shown
+    first_row, last_row, first_column, last_column = _overlap(valid, mask.shape, left, top)
+    direction, plenty, change = 0.0, VISIBLE * mask.sum(), np.zeros(3)
+    for _ in range(16):
+        change[:], signed, brightness, count = 0, 0.0, 0.0, 0
+        for row in range(first_row, last_row):
+            for column in range(first_column, last_column):
+                y, x = unsigned(top + row), unsigned(left + column)
+                if mask[unsigned(row), unsigned(column)] and valid[y, x]:
+                    count += 1
+                    for channel in range(3):
+                        band = rgb[channel]
+                        now = min(max((pixels[y, x, band] - low[band]) / level[band], 0.0), 255.0)
+                        before = min(max((bare[y, x, band] - low[band]) / level[band], 0.0), 255.0)
+                        change[channel] += abs(now - before)
+                        signed, brightness = signed + now - before, brightness + before
+            if change[1] >= plenty:  # as is usual, long before the last row
+                return
+        if change.max() >= VISIBLE * count:
+            return
+        if direction == 0:
+            brightness /= 3 * count
+            direction = 1.0 if brightness < 40 or (signed >= 0 and brightness < 215) else -1.0
+        for row in range(first_row, last_row):
+            for column in range(first_column, last_column):
+                y, x = unsigned(top + row), unsigned(left + column)
+                if mask[row, column] and valid[y, x]:
+                    for band in range(len(low)):
+                        inside = min(max(pixels[y, x, band], low[band]), low[band] + 255 * level[band])
+                        pixels[y, x, band] = _stored(inside + direction * 4 * level[band], limits)
+
+
+@cache
+def _limits(dtype: np.dtype, nodata: float | None) -> tuple[np.floating, np.floating, bool]:
+    """What a pixel may hold. Paint must not land on the nodata value, or it would make a hole."""
+    exact = np.promote_types(dtype, np.float32).type
+    if dtype.kind == "f":
+        return exact(np.finfo(dtype).min), exact(np.finfo(dtype).max), False
+    lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return exact(lowest + (nodata == lowest)), exact(highest - (nodata == highest)), True
+
+
+class Canvas:
+    def __init__(self, raster: Raster, window: Window, bare: np.ndarray, valid: np.ndarray) -> None:
+        self.window, self.stretch, self.bare, self.valid = window, raster.stretch, bare, valid
+        self.pixels = bare.copy()
+        self._arrays = (self.pixels, bare, valid, _limits(bare.dtype, raster.bands.nodata))
+        self._low = tuple(map(float, self.stretch.low))
+        # One displayed level, in each band.
+        self._level = tuple((high - low) / 255 for low, high in zip(self._low, self.stretch.high, strict=True))
+
+    def _corner(self, window: Window) -> tuple[int, int]:
+        return window.x - self.window.x, window.y - self.window.y
+
+    def _native(self, rgb: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(self.stretch.native(np.array(rgb, np.float32)).tolist())
+
+    def shadow(self, sprite: Sprite, black: tuple[float, ...], ambient: float) -> None:
+        _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), 1 - ambient**0.5)
+
+    def bleed_colour(self, sprite: Sprite, look: Look) -> None:
+        """Satellites see colour more coarsely than brightness, so a thin wing takes on its ground's hue."""
+        if (sigma := max(look.colour_blur**2 - look.blur**2, 0) ** 0.5) > 0.6:
+            side = 2 * round(1.7 * sigma - 0.4) + 1  # a box of about that variance
+            ground = self.stretch.display(self.bare[sprite.window.within(self.window)])
+            box = np.full(side, 1 / side)
+            spread = cv2.sepFilter2D(sprite.colour, -1, box, box, borderType=cv2.BORDER_CONSTANT)
+            _take_hue(sprite.colour, spread, ground)
+
+    def paint(self, sprite: Sprite, noise: float, seed: int, surround: tuple[float, ...] | None = None) -> None:
+        """With the `surround` that the aircraft was seen on, it is Poisson-blended."""
+        colour, corner = sprite.colour, self._corner(sprite.window)
+        if not self.stretch.is_identity:
+            offset, cover = self.stretch.native(np.zeros(3, np.float32)), colour[..., 3:]
+            colour = np.concatenate([self.stretch.native(colour[..., :3]) - offset * (1 - cover), cover], axis=2)
+        if surround is not None:
+            poisson.blend(colour, (self.bare, self.valid, *corner), self._native(surround))
+        _paint(self._arrays, *corner, colour, (_noise(), noise, self._level, seed, seed >> 16))
+
+    def add(self, window: Window, change: np.ndarray) -> None:
+        """Add a change in displayed RGB to every band."""
+        change = self.stretch.native(change) - self.stretch.native(np.zeros(3, np.float32))
+        touched = (np.abs(change).max(2, keepdims=True) > 0).astype(np.float32)
+        colour = np.concatenate(
+            [(self.pixels[window.within(self.window)] + change) * touched, touched], 2, dtype=np.float32
+        )
+        _paint(self._arrays, *self._corner(window), colour, (_noise(), 0.0, self._level, 0, 0))
+
+    def make_visible(self, sprite: Sprite) -> None:
+        _raise_contrast(
+            self._arrays, *self._corner(sprite.window), sprite.mask, (self.stretch.rgb, self._low, self._level)
+        )

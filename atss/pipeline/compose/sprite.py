@@ -1,0 +1,139 @@
+"""A target lit, turned, scaled and softened into a scene's pixels."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from atss.aircraft.target import Target
+from atss.kernels import f32, kernel, unsigned
+from atss.pipeline.compose.light import cast_shadow, shade
+from atss.scenes.look import Levels
+from atss.scenes.window import Window
+
+RESAMPLING_BLUR = 0.45  # sigma that scaling and turning add by themselves
+
+
+@dataclass(slots=True)
+class Sprite:
+    window: Window
+    colour: np.ndarray  # displayed RGB times cover, then the cover
+    mask: np.ndarray  # the label's, from before the sensor's blur
+    shadow_window: Window
+    shadow: np.ndarray  # 8-bit
+    axes: np.ndarray  # metres to starboard and aft, to pixels
+    keypoints: np.ndarray
+    has_equipment: bool
+
+
+def _tone(seen_under: Levels, wanted: Levels | None, exposure: float) -> tuple[tuple[float, ...], ...]:
+    if wanted is None:
+        return (0.0, 0.0, 0.0), (float(exposure),) * 3, (0.0, 0.0, 0.0)
+    gains = [exposure * (w1 - w0) / max(s1 - s0, 1) for s0, s1, w0, w1 in zip(*seen_under, *wanted, strict=True)]
+    return tuple(map(float, seen_under[0])), tuple(gains), tuple(map(float, wanted[0]))
+
+
+@kernel
+def _harden(colour: np.ndarray, mask: np.ndarray) -> None:
+    for row in range(colour.shape[0]):
+        for column in range(colour.shape[1]):
+            cover = colour[row, column, 3]
+            if cover > 0:
+                scale = f32(mask[row, column] or cover >= 0.5) / cover
+                for band in range(4):
+                    colour[row, column, band] *= scale
+
+
+@kernel
+def _extent(layer: np.ndarray, a: float, b: float, c: float, d: float) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of the pixels above 0, under a linear map."""
+    height, width = layer.shape
+    left = right = (a * width + b * height) / 2
+    top = bottom = (c * width + d * height) / 2
+    for row in range(height):
+        first, last = 0, width - 1
+        while first < width and layer[row, unsigned(first)] == 0:
+            first += 1
+        while last > first and layer[row, unsigned(last)] == 0:
+            last -= 1
+        if first < width:
+            for column in (first, last):
+                x, y = a * (column + 0.5) + b * (row + 0.5), c * (column + 0.5) + d * (row + 0.5)
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return left, top, right, bottom
+
+
+def _step(linear: list[list[float]]) -> float:
+    """Scene pixels to each of a layer's."""
+    (a, b), (c, d) = linear
+    return abs(a * d - b * c) ** 0.5
+
+
+class _Placing:
+    """The affine map from a layer's pixels to the scene's. Plain floats: NumPy is slow on 2×2 matrices."""
+
+    def __init__(self, linear: list[list[float]], origin: tuple[float, float], at: tuple[float, float]) -> None:
+        (self.a, self.b), (self.c, self.d) = linear
+        self.x, self.y = (
+            at[0] - self.a * origin[0] - self.b * origin[1],
+            at[1] - self.c * origin[0] - self.d * origin[1],
+        )
+        self.step = _step(linear)
+
+    def window(self, layer: np.ndarray, border: int) -> Window:
+        """Around what is drawn in a layer: an aircraft fills little of its turned rectangle."""
+        left, top, right, bottom = _extent(layer, self.a, self.b, self.c, self.d)
+        reach = border + 1.5 * self.step
+        return Window.covering(
+            self.x + left - reach, self.y + top - reach, self.x + right + reach, self.y + bottom + reach
+        )
+
+    def warp(self, layer: np.ndarray, window: Window) -> np.ndarray:
+        a, b, c, d = self.a, self.b, self.c, self.d
+        # OpenCV counts from pixel centres, and ATSS from their corners.
+        matrix = [(a, b, self.x - window.x + (a + b - 1) / 2), (c, d, self.y - window.y + (c + d - 1) / 2)]
+        return cv2.warpAffine(layer, np.array(matrix), window[2:])
+
+
+def _soften(layer: np.ndarray, sigma: float) -> np.ndarray:
+    size = 2 * math.ceil(2 * sigma) + 1
+    return cv2.GaussianBlur(layer, (size, size), sigma) if sigma > 0.3 else layer
+
+
+def make_sprite(
+    target: Target,
+    at: tuple[float, float],
+    axes: np.ndarray,
+    sun: tuple[float, float, float],
+    ambient: float,
+    *,
+    levels: Levels | None,
+    exposure: float,
+    blur: float,
+    hard: bool,
+) -> Sprite:
+    """`sun` is in the aircraft's own axes. Without `levels` colours are kept; `hard` leaves no soft edge."""
+    linear = axes * target.metres
+    step = _step(linear.tolist())
+    shrink = max(1, int(1 / step + 0.3))  # averaged down by a whole factor first, or the warp would alias
+    blockers, left, top = shadow = cast_shadow(target.cover, target.relief, sun, shrink)
+    layers, light = (target.colour, target.mask, target.cover, target.relief), (*sun, ambient, float(target.shading))
+    lit, coverage = shade(layers, shadow, light, _tone(target.levels, levels, exposure), shrink)
+    coarse, middle = (linear * shrink).tolist(), [extent / shrink / 2 for extent in target.cover.shape[::-1]]
+    body = _Placing(coarse, (middle[0], middle[1]), at)
+    has_equipment = target.mask is not target.cover
+    window = body.window(cv2.extractChannel(lit, 3) if has_equipment else coverage, math.ceil(2 * blur) + 1)
+    colour = body.warp(lit, window)
+    coverage = body.warp(coverage, window) if has_equipment else cv2.extractChannel(colour, 3)
+    mask = coverage >= 0.5
+    if not mask.any():  # thinner than a pixel everywhere
+        mask = coverage >= coverage.max() / 2
+    if hard:
+        _harden(colour, mask)
+    else:
+        colour = _soften(colour, math.sqrt(max(blur**2 - RESAMPLING_BLUR**2 - (target.blur * step) ** 2, 0)))
+    ground, blocked = _Placing(coarse, (middle[0] + left, middle[1] + top), at), (blockers > 0).view(np.uint8) * 255
+    shadow_window = ground.window(blocked, math.ceil(2 * blur))
+    darkness = _soften(ground.warp(blocked, shadow_window), blur)
+    return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at, has_equipment)

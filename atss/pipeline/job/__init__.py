@@ -1,0 +1,1 @@
+"""Stage 1: everything that a manifest names, opened and checked."""

@@ -1,0 +1,76 @@
+"""What a run made or would make, and the record of it in run.json."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from atss import __version__
+from atss.pipeline.output.dataset_folder import FORMAT, FORMAT_VERSION
+from atss.pipeline.output.writers import writer_for
+from atss.pipeline.plan.build import Plan, Shortfall
+from atss.pipeline.plan.table import GROUNDS
+from atss.pipeline.survey.ground import blank_scenes
+
+LIBRARIES = ("numpy", "numba", "rasterio", "torch")
+
+
+@dataclass(frozen=True)
+class Summary:
+    images: dict[str, int]  # by split
+    aircraft: dict[str, int]  # synthetic, by class
+    ground: dict[str, int]  # synthetic, by what they stand on
+    box_margin: float
+    shortfalls: list[Shortfall]
+    unusable_scenes: list[str]
+    estimated_bytes: int | None = None  # of a dry run
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Summary":
+        job = plan.job
+        images = writer_for(job.manifest.output).count_images(plan)
+        aircraft: Counter[str] = Counter()
+        for index, count in enumerate(np.bincount(plan.rows["fleet"]).tolist()):
+            aircraft[job.fleets[index].category] += count
+        ground = {
+            GROUNDS[index]: count for index, count in enumerate(np.bincount(plan.rows["ground"]).tolist()) if count
+        }
+        return cls(images, dict(aircraft), ground, job.margin.value, plan.shortfalls, blank_scenes(job, plan.surveys))
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Summary":
+        shortfalls = [Shortfall(**entry) for entry in record["shortfalls"]]
+        counts = (record["counts"][key] for key in ("images", "aircraft", "ground"))
+        return cls(*counts, record["box_margin"]["value"], shortfalls, record["unusable_scenes"])  # type: ignore[call-arg]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"shortfalls": [shortfall._asdict() for shortfall in self.shortfalls]}
+
+
+def run_record(plan: Plan) -> dict[str, Any]:
+    job, summary = plan.job, Summary.of(plan).as_dict()
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "identity": job.identity,
+        "versions": {"atss": __version__} | {name: version(name) for name in LIBRARIES},
+        "counts": {key: summary[key] for key in ("images", "aircraft", "ground")},
+        "shortfalls": summary["shortfalls"],
+        "unusable_scenes": summary["unusable_scenes"],
+        "box_margin": job.margin._asdict(),
+        "sources": job.sources,
+        "manifest": job.manifest.model_dump(mode="json", by_alias=True, exclude_none=True),
+        "scenes": [
+            {
+                "name": scene.name,
+                "split": scene.split,
+                "gsd": scene.gsd,
+                "sun": scene.sun._asdict(),
+                "bands": scene.raster.bands.names,
+                "stretch": scene.raster.stretch,
+            }
+            for scene in job.scenes
+        ],
+    }

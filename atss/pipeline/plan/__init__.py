@@ -1,0 +1,1 @@
+"""Stage 3: where every aircraft stands, and which tiles show it."""

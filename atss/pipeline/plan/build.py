@@ -1,0 +1,81 @@
+"""The plan: where every aircraft stands and which tiles show it, all from the seed."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from atss.pipeline.job.load import Job
+from atss.pipeline.job.scenes import Scene
+from atss.pipeline.plan.distribute import Lots, distribute
+from atss.pipeline.plan.fixed import fixed_rows
+from atss.pipeline.plan.table import ROW, draw_rows
+from atss.pipeline.plan.tiles import choose_tiles
+from atss.pipeline.survey.grid import Survey
+
+RENDER_BATCH = 128
+MOST_THREADS = 16
+
+
+class Shortfall(NamedTuple):
+    key: str  # in the manifest
+    missing: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    surveys: list[Survey]
+    tiles: np.ndarray  # sorted by block and layout; a tile's image id is its place here, plus 1
+    rows: np.ndarray  # sorted by scene and layout
+    shortfalls: list[Shortfall]
+
+    def scene_of(self, block: int) -> Scene:
+        return self.job.scenes[self.surveys[block].block.scene]
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self.rows["scene"].astype(np.int64) << 32 | self.rows["layout"]
+
+    def layout_rows(self, scene: int, layout: int) -> np.ndarray:
+        key = scene << 32 | layout
+        return self.rows[slice(*self._keys.searchsorted((key, key + 1)))]
+
+
+def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> Plan:
+    fixed, refused = fixed_rows(job, surveys, seed)
+    tiles = choose_tiles(job, surveys, fixed, seed)
+    counted = np.concatenate([np.zeros(0, ROW), *_counted(job, seed)])
+    with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
+        placed = distribute(Lots(job, surveys, tiles, fixed), counted, seed, pool)
+    zoned = any(scene.zones is not None for scene in job.scenes)
+    reason = f"no free {'zone' if zoned else 'ground'} is left that is large enough: add scenes or raise `output.tiles`"
+    fleets, counts = np.unique(counted["fleet"][~placed], return_counts=True)
+    shortfalls = [Shortfall(where, 1, why) for where, why in refused]
+    shortfalls += [
+        Shortfall(f"aircraft[{fleet}]", int(count), reason) for fleet, count in zip(fleets, counts, strict=True)
+    ]
+    rows = np.concatenate([fixed, counted[placed]])
+    rows = rows[np.lexsort((rows["block"], rows["layout"], rows["scene"]))]
+    rows["id"] = np.arange(1, len(rows) + 1)
+    _cut_batches(job, rows)
+    return Plan(job, surveys, tiles, rows, shortfalls)
+
+
+def _counted(job: Job, seed: int) -> Iterator[np.ndarray]:
+    for index, entry in enumerate(job.manifest.aircraft):
+        yield draw_rows(index, job.fleets[index], entry.count, np.random.default_rng([seed, 0, index]))
+
+
+def _cut_batches(job: Job, rows: np.ndarray) -> None:
+    """From the plan alone, so that the number of workers cannot change a pixel."""
+    batches = 0
+    for source in dict.fromkeys(fleet.source for fleet in job.fleets if fleet.source.picture_side):
+        drawn = np.flatnonzero(np.array([fleet.source == source for fleet in job.fleets])[rows["fleet"]])
+        numbers, slots = np.divmod(np.arange(len(drawn)), RENDER_BATCH)
+        rows["batch"][drawn], rows["slot"][drawn] = batches + numbers, slots
+        batches += numbers.max(initial=-1) + 1

@@ -1,0 +1,1 @@
+"""Driving the stages on workers, a shard at a time."""

@@ -1,0 +1,202 @@
+"""Running tasks: in this process, in processes on this machine, or on a Dask cluster."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self, TypeVar
+
+from atss import __version__
+from atss.errors import AtssError
+from atss.progress import progress
+
+Result = TypeVar("Result")
+Task = Callable[[], Any]
+IN_FLIGHT = 4  # tasks for each worker, so that none waits for its next and the driver holds few
+POLL_SECONDS = 1.0  # between looks at a cluster, whose workers come and go
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Left alone, glibc hands each aircraft's arrays back to the system, and faults their pages in again for the next.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky takes importing torch for a leak, and restarts the worker
+
+log = logging.getLogger(__name__)
+
+
+def _start_worker(parent: int) -> None:
+    def follow_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)  # a killed run must not leave writers in its folder
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    import atss.pipeline.run.commit  # noqa: F401  (while the parent is still reading the manifest)
+
+
+def _call(task: Callable[[], Result], version: str) -> Result | AtssError:
+    import cv2
+
+    if version != __version__:
+        return AtssError(f"a worker has ATSS {__version__}, and this is {version}. Install the same on all.")
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # it ignores OMP_NUM_THREADS
+    try:
+        return task()
+    except AtssError as error:
+        return error  # as a value, since Dask would append a traceback to its message
+    finally:
+        cv2.setNumThreads(threads)
+
+
+class _Inline:
+    """Tasks run as they are submitted. The two kinds of workers below override what differs."""
+
+    gone: tuple[type[BaseException], ...] = ()  # what a task raises when its worker is lost
+    window = 1
+    has_gpu = False
+
+    def look(self) -> None:
+        """Bring `window` and `has_gpu` up to date."""
+
+    def submit(self, task: Task, gpu: bool) -> Future:
+        future: Future = Future()
+        future.set_result(_call(task, __version__))
+        return future
+
+    def explain(self, error: BaseException) -> str:
+        return "a worker died, perhaps out of memory"
+
+    def close(self) -> None:
+        """Stop whatever is still running."""
+
+
+class _Processes(_Inline):
+    def __init__(self, count: int) -> None:
+        import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the caller's script
+
+        self.gone = (loky.BrokenProcessPool,)
+        self.window = IN_FLIGHT * count
+        self._pool = loky.ProcessPoolExecutor(
+            count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD | KEEP_MEMORY
+        )
+        self._pool.submit(int)  # starts the processes now
+
+    def submit(self, task: Task, gpu: bool) -> Future:
+        return self._pool.submit(_call, task, __version__)
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+class _Cluster(_Inline):
+    def __init__(self, address: str) -> None:
+        from distributed import Client, KilledWorker
+
+        self.gone = (KilledWorker, CancelledError, OSError)
+        self._looked = -math.inf
+        try:
+            self._client = Client(address, timeout=15, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise AtssError(f"no Dask scheduler answers at {address} ({error})") from error
+
+    def look(self) -> None:
+        if time.monotonic() - self._looked < POLL_SECONDS:
+            return
+        if not self._client.nthreads():
+            log.info("Waiting for a worker to join %s", self._client.scheduler.address)
+            self._client.wait_for_workers(1)
+        members = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        self.window = IN_FLIGHT * max(1, sum(member["nthreads"] for member in members))
+        self.has_gpu = any(member["resources"].get("GPU", 0) >= 1 for member in members)
+        self._looked = time.monotonic()
+
+    def submit(self, task: Task, gpu: bool) -> Future:
+        executor = self._client.get_executor(pure=False, resources={"GPU": 1} if gpu else None)
+        return executor.submit(_call, _Opaque(task), __version__)
+
+    def explain(self, error: BaseException) -> str:
+        return f"the cluster failed ({error})"
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Opaque:
+    """Keeps Dask from searching a task's arguments for other tasks."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def __call__(self) -> Any:
+        return self.task()
+
+
+class _Sent(NamedTuple):
+    number: int
+    task: Task
+    gpu: bool
+
+
+class Workers:
+    """Tasks run in this process until `start` is called."""
+
+    def __init__(self, count: int | None = 1, scheduler: str | None = None) -> None:
+        if count is not None and count < 1:
+            raise AtssError("`workers` must be at least 1")
+        self._count = count
+        self._address = scheduler
+        self._started = False
+        self._pool = _Inline()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.close()
+
+    def start(self) -> None:
+        import loky
+
+        if self._started:
+            return
+        self._started = True
+        if self._address:
+            self._pool = _Cluster(self._address)
+        elif (count := self._count or loky.cpu_count()) > 1:
+            self._pool = _Processes(count)
+
+    def run(self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False) -> list[Result]:
+        """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""
+        results = {}
+        try:
+            with progress(title, total) as advance:
+                for number, result in self._as_finished(tasks, gpu):
+                    if isinstance(result, AtssError):
+                        raise result
+                    results[number] = result
+                    advance(1)
+        except self._pool.gone as error:
+            raise AtssError(f"{self._pool.explain(error)}. Run again to resume.") from error
+        return [results[number] for number in range(len(results))]
+
+    def _as_finished(self, tasks: Iterable[Task], gpu: bool) -> Iterator[tuple[int, Any]]:
+        """A new task is sent as soon as any one ends, so a slow task holds up no other."""
+        pool = self._pool
+        waiting: Iterator[tuple[int, Task]] = enumerate(tasks)
+        running: dict[Future, _Sent] = {}
+        while True:
+            pool.look()
+            for future, sent in list(running.items()):
+                if sent.gpu and not pool.has_gpu and future.cancel():  # it would wait for ever
+                    waiting = chain([(sent.number, sent.task)], waiting)
+                    del running[future]
+            for number, task in islice(waiting, max(pool.window - len(running), 0)):
+                sent = _Sent(number, task, gpu and pool.has_gpu)
+                running[pool.submit(task, sent.gpu)] = sent
+            if not running:
+                return
+            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                yield running.pop(future).number, future.result()

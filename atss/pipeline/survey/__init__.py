@@ -1,0 +1,1 @@
+"""Stage 2: one look at each block of each scene."""

@@ -1,0 +1,31 @@
+"""What the survey finds in a block: a grid of what its ground allows, and how the sensor saw it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from atss.pipeline.survey.blocks import Block
+from atss.scenes.look import Look
+from atss.scenes.window import Window
+
+NODATA, TAKEN, OPEN, PREFERRED = range(4)  # PREFERRED is a zone's area, or pavement where there are no zones
+
+
+@dataclass(frozen=True)
+class Survey:
+    block: Block
+    look: Look
+    frame: np.ndarray  # metres to pixels, at the centre
+    cell: int  # pixels
+    grid: np.ndarray
+    has_data: bool
+    kept: np.ndarray  # for each tile, whether it is worth writing
+    axes: np.ndarray | None = None  # for each cell of a zone, the heading of that zone's long side
+    line_spots: np.ndarray | None = None  # x, y and heading along the zones' lines
+
+    def cells(self, window: Window) -> tuple[slice, slice]:
+        """The cells that a window of the scene touches."""
+        left, top = window.x - self.block.window.x, window.y - self.block.window.y
+        rows = slice(max(top // self.cell, 0), max(math.ceil((top + window.height) / self.cell), 0))
+        return rows, slice(max(left // self.cell, 0), max(math.ceil((left + window.width) / self.cell), 0))

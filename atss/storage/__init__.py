@@ -1,0 +1,1 @@
+"""Files on a disk or in object storage, and the one rule for what may be replaced."""

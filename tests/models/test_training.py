@@ -1,0 +1,106 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import annotations, contents, job, run, write_raster
+
+import atss
+from atss.aircraft.chips import chip_store
+from atss.models import training
+from atss.models.gan.trainer import GanTrainer
+from atss.models.refiner.trainer import HISTORY, History
+
+
+def test_a_model_is_safetensors_and_json_with_its_pictures(gan):
+    card = json.loads((gan / "model.json").read_text())
+    assert (card["format"], card["format_version"], card["classes"]) == ("atss-gan", 1, ["jet", "prop"])
+    assert card["training"]["GAN"]["steps"] + card["training"]["encoder"]["steps"] == 70
+    assert np.median(card["sizes"]["jet"], axis=0) == pytest.approx((0.7 * 128 * 0.4, 35.8 / 37.6), rel=0.06)
+    assert all((gan / name).stat().st_size > 1000 for name in ("samples.png", "losses.png", "chips.png"))
+
+
+def test_interrupted_training_ends_with_the_same_weights(gan, tmp_path, monkeypatch):
+    store = gan / "chips.zarr"
+    whole = atss.train(store, tmp_path / "whole", steps=4, device="cpu")
+    step = GanTrainer.gan_step
+
+    def interrupted(self, number, progress):
+        if number == 1:
+            raise KeyboardInterrupt
+        return step(self, number, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "SAVE_SECONDS", 0)
+        patch.setattr(GanTrainer, "gan_step", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            atss.train(store, tmp_path / "broken", steps=4, device="cpu")
+    assert not (tmp_path / "broken" / "model.json").exists()
+    resumed = atss.train(store, tmp_path / "broken", steps=4, device="cpu")
+    assert (resumed / "model.safetensors").read_bytes() == (whole / "model.safetensors").read_bytes()
+
+
+def test_a_folder_with_anything_else_is_left_alone(gan, pictures, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    assert "holds other files" in run("train", "--data", pictures, "-o", tmp_path).stderr
+    assert "other data or settings" in run("train", "--data", pictures, "-o", gan, "--seed", 5).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_the_paper_preset_trains_on_plain_chips_and_cannot_label(pictures, tmp_path):
+    model = atss.train(pictures, tmp_path / "model", preset="paper", steps=2, device="cpu")
+    assert json.loads((model / "model.json").read_text())["channels"] == 3
+    assert not chip_store.load(model / "chips.zarr").nose_up
+    with pytest.raises(atss.AtssError, match="draws no mask"):
+        atss.generate(job(write_raster(tmp_path / "a.png"), kind={"type": "jet", "model": model}), tmp_path / "out")
+
+
+@pytest.mark.parametrize("fit", ["fast", "fine"])
+def test_gan_aircraft_have_the_size_asked_for(gan, tmp_path, fit):
+    kind = {"type": "jet", "model": gan, "length": 30, "fit": fit, "blend": "poisson"}
+    summary = atss.generate(job(write_raster(tmp_path / "a.png"), 5, kind=kind), tmp_path / "out", device="cpu")
+    assert summary.aircraft == {"jet": 5} and atss.validate(tmp_path / "out") == []
+    for entry in annotations(tmp_path / "out"):
+        nose, _, tail, _ = np.reshape(entry["keypoints"], (4, 3))[:, :2]
+        assert np.linalg.norm(nose - tail) == pytest.approx(60, abs=0.1)
+
+
+def test_one_and_two_workers_write_the_same_gan_bytes(gan, tmp_path):
+    manifest = job(write_raster(tmp_path / "a.png"), 150, kind={"type": "prop", "model": gan}, output={"tiles": 40})
+    for workers in (1, 2):
+        atss.generate(manifest, tmp_path / str(workers), workers=workers, device="cpu")
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"half"), "model.safetensors: missing or corrupt"),
+        (lambda folder: (folder / "model.json").unlink(), "no finished model"),
+        (lambda f: (f / "model.json").write_text('{"format": "atss-gan", "format_version": 99}'), "needs a newer ATSS"),
+    ],
+)
+def test_a_damaged_model_is_named_before_any_work(gan, tmp_path, damage, message):
+    damage(shutil.copytree(gan, tmp_path / "model"))
+    manifest = job(write_raster(tmp_path / "a.png"), kind={"type": "jet", "model": tmp_path / "model"})
+    with pytest.raises(atss.AtssError, match=rf"aircraft\[0\].*{message}"):
+        atss.generate(manifest, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_history_returns_old_crops_and_keeps_new_ones():
+    history = History()
+    assert history.mix(torch.ones(4, 3, 64, 64)).min() == 1
+    assert history.mix(torch.full((4, 3, 64, 64), 2.0))[:, 0, 0, 0].tolist() == [1, 1, 2, 2]
+    history.count.fill_(HISTORY)
+    history.mix(torch.full((4, 3, 64, 64), 3.0))
+    assert (history.crops[:, 0, 0, 0] == 3).sum() == 2 and history.count == HISTORY
+
+
+def test_models_import_without_the_geospatial_stack():
+    code = "import sys, atss.models.gan.trainer, atss.models.refiner.trainer; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "torch" in loaded and not {"rasterio", "geopandas", "dask"} & set(loaded)
