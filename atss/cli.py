@@ -44,12 +44,17 @@ def out(what: str, required: bool = True) -> Decorator:
 
 
 manifest = click.option("--manifest", type=PATH, required=True, help="The job, as YAML or JSON.")
-overwrite = click.option("--overwrite", is_flag=True, help="Replace what ATSS finds in the way.")
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace ATSS's own earlier output, or write beside other files."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 device = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 gsd = click.option("--gsd", type=POSITIVE, help="Metres per pixel, where the images do not say.")
 images = click.option("--images", type=PATH, help="The folder of the real labels' images, if they are not beside them.")
+leave_out = click.option(
+    "--leave-out", type=PATH, help="Labels of held-out scenes. Real images that show them are not used."
+)
 synthetic = click.option("--synthetic", type=PATH, required=True, help="A dataset made by `atss generate`.")
 real = click.option("--real", type=PATH, required=True, help="Labels of real aircraft, in any format.")
 training = together(
@@ -60,6 +65,7 @@ training = together(
         help=f"Stop after this long.  [default: {options.TRAINING_MINUTES:g}, without --steps]",
     ),
     images,
+    leave_out,
     gsd,
     seed,
     device,
@@ -201,6 +207,7 @@ def refiner(**given: Any) -> None:
 @out("The folder for its chips and the model.")
 @click.option("--steps", type=click.IntRange(1), help="Stop after this many.  [default: as for the one included]")
 @device
+@overwrite
 def starter(**given: Any) -> None:
     """Rebuild the starter model, from rendered airframes alone."""
     click.echo(f"Open {atss.train_starter(**given) / 'samples.png'}")
@@ -276,7 +283,7 @@ def report(as_json: bool, **given: Any) -> None:
     show_default=True,
     help="Detectors for each kind of data.",
 )
-@together(images, gsd, device, overwrite, as_json)
+@together(images, leave_out, gsd, device, overwrite, as_json)
 def evaluate(as_json: bool, **given: Any) -> None:
     """Train small detectors on real data, synthetic data and both, and score them."""
     result = atss.evaluate(**given)

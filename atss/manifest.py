@@ -23,8 +23,7 @@ from atss.errors import AtssError, about
 from atss.options import Fit, Format, SourceName, Split
 from atss.section import Section
 from atss.storage.documents import read_document
-from atss.storage.files import StrPath
-from atss.storage.remote import is_url, path_or_url
+from atss.storage.stores import StrPath, is_url, path_or_url
 
 MOST_AIRCRAFT = 20_000_000
 MOST_TILES = 10_000_000
@@ -102,6 +101,8 @@ class Scenes(Section):
     """Polygons where aircraft may park, and lines along which they taxi."""
     gsd: Gsd | None = None
     """Metres per pixel; required without a georeference."""
+    default_gsd: Gsd | None = None
+    """Metres per pixel of those scenes that do not say their own."""
     crs: str | None = None
     """For a world file that comes with none."""
     bands: list[str] | None = None
@@ -246,12 +247,17 @@ class Manifest(Section):
     """Shares of the scenes, or of their groups, to hold out. They stay real."""
     output: Output = Field(default_factory=Output)
 
-    _origin: str = PrivateAttr("manifest")
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def files(self) -> list[Path]:
+        """The file that it was read from, if any."""
+        return [self._file] if self._file else []
 
     @property
     def origin(self) -> str:
         """What to call it in an error."""
-        return self._origin
+        return str(self._file or "manifest")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -276,5 +282,5 @@ def load_manifest(source: ManifestSource) -> Manifest:
     document = read_document(path)
     with about(path):
         manifest = Manifest.parse(document, folder=path.parent)
-    manifest._origin = str(path)
+    manifest._file = path
     return manifest

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from atss.storage.files import write_bytes
+from atss.storage.files import write_whole
 
 BACKDROP = (40, 44, 52)
 
@@ -21,8 +21,13 @@ def encode(rgb: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
+def encode_for(path: Path, rgb: np.ndarray) -> bytes:
+    return encode(rgb, ".jpg" if path.suffix.lower() in (".jpg", ".jpeg") else ".png")
+
+
 def save_picture(path: Path, rgb: np.ndarray) -> None:
-    write_bytes(path, encode(rgb, ".jpg" if path.suffix.lower() in (".jpg", ".jpeg") else ".png"))
+    """Into a staging or temporary folder."""
+    write_whole(path, encode_for(path, rgb))
 
 
 def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

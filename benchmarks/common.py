@@ -1,11 +1,12 @@
 """What the benchmarks share: where their data is, and results that survive an interruption."""
 
 import argparse
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from atss.storage.files import digest, read_json, write_json
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -14,14 +15,25 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     found = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     shared = Path(os.environ.get("ATSS_SHARED", ROOT.parent / "shared"))
     found.add_argument("--shared", type=Path, default=shared, help="the folder that holds data/ and yardstick/")
-    found.add_argument("--work", type=Path, default=ROOT / "out" / "benchmarks", help="for datasets and results")
+    found.add_argument(
+        "--work",
+        type=lambda given: Path(given) / code_version(),
+        default=str(ROOT / "out" / "benchmarks"),
+        help="for datasets and results, which go in a subfolder named for the code",
+    )
     return found
 
 
+def code_version() -> str:
+    """Of the package and of these scripts."""
+    files = sorted(
+        path for top in ("atss", "benchmarks", "manifests") for path in (ROOT / top).rglob("*") if path.is_file()
+    )
+    return digest(*(path.read_bytes() for path in files if "__pycache__" not in path.parts))[:10]
+
+
 def remembered(path: Path, measure: Callable[[], Any]) -> Any:
-    """Measure once; delete the file to measure again."""
+    """Measure once. `path` lies under --work, which is another folder for each version of the code."""
     if not path.is_file():
-        result = measure()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(result))
-    return json.loads(path.read_text())
+        write_json(path, measure())
+    return read_json(path)

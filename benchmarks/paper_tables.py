@@ -19,13 +19,16 @@ from classifier import CPU, classify, train_classifier
 from common import parser, remembered
 
 from atss.aircraft.chips import chip_store
-from atss.aircraft.chips.real_aircraft import chips_of
+from atss.aircraft.chips.real_aircraft import read_real_aircraft
 from atss.models import augment, training
+from atss.models.budget import Budget
 from atss.models.device import to_pictures
 from atss.models.gan.networks import LATENT
 from atss.models.gan.trainer import PRESETS, GanTrainer
 from atss.pictures import resize
 from atss.reports import features, statistics
+from atss.storage.kinds import MODEL
+from atss.storage.ownership import Outbox
 
 TABLE_1 = ["CGAN", "ACGAN", "SAGAN", "AWCA-GAN"]
 RUNS = {  # networks, seeds and steps
@@ -43,7 +46,7 @@ def digits(grey: np.ndarray) -> np.ndarray:
 
 
 def read_types5(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    chips = chips_of(folder, None, None, nose_up=False)
+    chips = read_real_aircraft(folder).chips(nose_up=False)
     return chip_store.stacked(chips, 32)[..., :3], np.array([chips.classes.index(one.category) for one in chips.chips])
 
 
@@ -120,7 +123,7 @@ def main() -> None:
         torch.manual_seed(seed)
         trainer = GanTrainer(baselines.build(name, classes.max() + 1), chips, classes, preset, CPU)
         trainer.stages = [replace(trainer.stages[0], share=1)]  # GE plays no part
-        seconds = training.run(trainer, folder, training.Budget(steps), seed)["GAN"]["seconds"]
+        seconds = training.run(trainer, Outbox(folder, MODEL, name), Budget(steps), seed)["GAN"]["seconds"]
         asked = classes[:SAMPLES]
         z = torch.randn(len(asked), LATENT, generator=torch.Generator().manual_seed(0))
         drawn = torch.cat(list(map(trainer.model.draw, z.split(100), torch.as_tensor(asked).split(100))))

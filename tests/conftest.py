@@ -8,7 +8,6 @@ import torch
 from helpers import drawn_chip
 
 import atss
-from atss.models.gan import trainer as gan_training
 
 torch.set_num_threads(1)  # the tests themselves run side by side
 
@@ -40,14 +39,9 @@ def pictures(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gan(pictures, tmp_path_factory):
-    """Shown the answers in place of the variety term, a model draws an aircraft in seconds and not minutes."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gan_training, "BATCH", 8)
-        patch.setattr(gan_training, "variety_loss", torch.nn.functional.mse_loss)
-        patch.setitem(gan_training.PRESETS, "default", gan_training.Preset(4e-3, 1e-4, 1, 0.5, 300, True))
-        return atss.train(
-            pictures, tmp_path_factory.mktemp("gan") / "model", gsd=0.4, start="none", steps=70, device="cpu"
-        )
+    """The starter, fine-tuned a little as it ships."""
+    folder = tmp_path_factory.mktemp("gan") / "model"
+    return atss.train(pictures, folder, gsd=0.4, steps=10, device="cpu")
 
 
 @pytest.fixture

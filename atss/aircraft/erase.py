@@ -32,11 +32,11 @@ def _box(label: Label, window: Window) -> np.ndarray:
     return label.window.grown(1).holds(columns, rows)
 
 
-def _masks(rgb: np.ndarray, window: Window, labels: Sequence[Label]) -> list[np.ndarray]:
+def _masks(rgb: np.ndarray, window: Window, labels: Sequence[Label], device: str) -> list[np.ndarray]:
     masks = [rasterise(label.polygons, window) if label.has_outline else None for label in labels]
     if boxed := [label.moved(-window.x, -window.y).corners for label in labels if not label.has_outline]:
         boxes = [np.r_[corners.min(0), corners.max(0)].clip(0, len(rgb)) for corners in boxed]
-        found = iter(segment.segment([rgb] * len(boxes), boxes))
+        found = iter(segment.segment([rgb] * len(boxes), boxes, device))
     return [
         (next(found) if mask is None else mask) & _box(label, window) for label, mask in zip(labels, masks, strict=True)
     ]
@@ -76,7 +76,7 @@ def _fill(pixels: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
     return (filled + grain * np.atleast_3d(specks)).clip(values[known].min(0), values[known].max(0))
 
 
-def erase(raster: Raster, label: Label, others: Sequence[Label]) -> Erasure:
+def erase(raster: Raster, label: Label, others: Sequence[Label], device: str) -> Erasure:
     """The pixels of the `others` are left alone."""
     window = Window.square(*label.centre, round(CONTEXT * max(label.bbox[2:])) + 8)
     pixels, valid = raster.read(window)
@@ -85,7 +85,7 @@ def erase(raster: Raster, label: Label, others: Sequence[Label]) -> Erasure:
         (other for other in others if other.window.overlap(window)),
         key=lambda other: np.hypot(*np.subtract(other.centre, label.centre)),
     )
-    own, *masks = _masks(rgb, window, [label, *near[: segment.BATCH - 1]])
+    own, *masks = _masks(rgb, window, [label, *near[: segment.BATCH - 1]], device)
     taken, box = np.zeros_like(valid), _box(label, window)
     for mask in masks:
         taken |= mask

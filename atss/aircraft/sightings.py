@@ -9,6 +9,7 @@ import numpy as np
 
 from atss.errors import AtssError
 from atss.labels.label import Label, LabelledImage
+from atss.labels.lineage import scene_key
 from atss.labels.masks import rasterise
 from atss.labels.read import read_labels
 from atss.progress import progress
@@ -24,7 +25,8 @@ class Sighting:
     mask: np.ndarray | None  # of a synthetic aircraft
     label: Label
     file: str
-    scene: str
+    scene: str  # the same for a scene and for the tiles cut from it
+    position: tuple[float, float]  # in that scene
     gsd: float | None
 
 
@@ -43,7 +45,7 @@ def _window(label: Label) -> Window:
     return Window.square(*label.centre, round(CONTEXT * max(label.bbox[2:])))
 
 
-def sightings(images: Sequence[LabelledImage], most: int, seed: int, gsd: float | None = None) -> list[Sighting]:
+def sightings(images: Sequence[LabelledImage], most: int, seed: int) -> list[Sighting]:
     """Up to `most`, drawn from those that are whole and whose square lies in the image: padding would be a tell."""
     usable = [
         (index, label)
@@ -59,10 +61,12 @@ def sightings(images: Sequence[LabelledImage], most: int, seed: int, gsd: float 
     with progress("Cutting crops", len(chosen)) as advance:
         for index, labels in chosen.items():
             image, windows = images[index], [_window(label) for label in labels]
-            raster, scene = image.open(gsd), str(image.details.get("scene", image.path))
+            raster, scene = image.open(), scene_key(image)
+            left, top = image.details.get("window", (0, 0))[:2]
             metres = raster.gsd
             for label, window, (pixels, _) in zip(labels, windows, raster.read_many(windows), strict=True):
                 mask = rasterise(label.polygons, window) if label.synthetic and label.polygons else None
-                found.append(Sighting(raster.stretch.display(pixels), mask, label, image.path.name, scene, metres))
+                rgb, position = raster.stretch.display(pixels), (left + label.centre[0], top + label.centre[1])
+                found.append(Sighting(rgb, mask, label, image.path.name, scene, position, metres))
             advance(1)
     return found

@@ -1,12 +1,16 @@
 """`atss demo`: the whole pipeline on an airfield drawn by code."""
 
 from pathlib import Path
+from typing import Any
 
+from atss import __version__
 from atss.commands.generate import generate
-from atss.errors import AtssError
 from atss.pictures import save_picture
 from atss.scenes.airfield import APRONS, GSD, TAXIWAY_Y, WIDTH, draw_airfield
-from atss.storage.files import StrPath, contents, write_bytes, write_json
+from atss.storage.files import digest, write_json, write_whole
+from atss.storage.kinds import DEMO
+from atss.storage.ownership import Claim
+from atss.storage.stores import StrPath
 
 MANIFEST = f"""\
 # Change anything here, then: atss generate --manifest demo.yaml -o dataset --overwrite
@@ -29,21 +33,24 @@ output:
 """
 
 
+def _zones() -> dict[str, Any]:
+    rings = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)] for x, y, w, h in APRONS]
+    shapes = [("MultiPolygon", [[ring] for ring in rings]), ("LineString", [(0, TAXIWAY_Y), (WIDTH, TAXIWAY_Y)])]
+    features = [
+        {"type": "Feature", "properties": {}, "geometry": {"type": kind, "coordinates": at}} for kind, at in shapes
+    ]
+    return {"type": "FeatureCollection", "features": features}
+
+
 def demo(out: StrPath, *, overwrite: bool = False) -> Path:
     """Write a scene, a manifest and the dataset made from them into `out`, and return the picture to open."""
     folder = Path(out)
-    manifest = folder / "demo.yaml"
-    is_ours = manifest.is_file() and manifest.read_bytes() == MANIFEST.encode()
-    if contents(folder) and not (is_ours or overwrite):
-        raise AtssError(f"{folder}: holds other files. Choose an empty folder, or add --overwrite.")
-    write_bytes(manifest, MANIFEST.encode())
-    if overwrite or not (folder / "zones.geojson").is_file():
-        save_picture(folder / "airfield.png", draw_airfield())
-        rings = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)] for x, y, w, h in APRONS]
-        shapes = [("MultiPolygon", [[ring] for ring in rings]), ("LineString", [(0, TAXIWAY_Y), (WIDTH, TAXIWAY_Y)])]
-        features = [
-            {"type": "Feature", "properties": {}, "geometry": {"type": kind, "coordinates": at}} for kind, at in shapes
-        ]
-        write_json(folder / "zones.geojson", {"type": "FeatureCollection", "features": features})
-    generate(manifest, folder / "dataset", overwrite=overwrite)
+    claim = Claim(folder, DEMO, digest(__version__.encode(), MANIFEST.encode()), [], overwrite)
+    with claim.held() as (outbox, found):
+        if not found.written or found.missing():
+            with outbox.staged() as stage:
+                write_whole(stage / "demo.yaml", MANIFEST.encode())
+                save_picture(stage / "airfield.png", draw_airfield())
+                write_json(stage / "zones.geojson", _zones())
+    generate(folder / "demo.yaml", folder / "dataset", overwrite=overwrite)
     return folder / "dataset" / "preview.png"

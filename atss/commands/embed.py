@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from atss.aircraft.chips.real_aircraft import chips_of, read_examples
+from atss.aircraft.chips.real_aircraft import RealAircraft, read_real_aircraft
 from atss.errors import AtssError
 from atss.models.card import chosen_classes
 from atss.options import EMBED_COUNT, EMBED_FIT
-from atss.pictures import contact_sheet, resize, save_picture
+from atss.pictures import contact_sheet, encode_for, resize
 from atss.scenes.raster import images_in, open_raster
 from atss.scenes.window import Window
-from atss.storage.files import StrPath
+from atss.storage.ownership import check_file, write_file
+from atss.storage.stores import StrPath
 
 CELL = 96
 LARGEST_PATCH = 2048
@@ -29,10 +30,11 @@ def _patches(path: Path, count: int) -> list[np.ndarray]:
     return found
 
 
-def _aircraft(path: Path, images: Path | None, count: int, nose_up: bool) -> list[np.ndarray]:
-    if labelled := read_examples(path, images):  # masking is slow, so take few more than are shown
-        labelled = [replace(image, labels=image.labels[:count]) for image in labelled if image.labels][:count]
-    chips = chips_of(path, labelled, None, nose_up).chips
+def _aircraft(real: RealAircraft, count: int, nose_up: bool, device: str) -> list[np.ndarray]:
+    if real.form == "labels":  # masking is slow, so take few more than are shown
+        some = [replace(image, labels=image.labels[:count]) for image in real.images if image.labels]
+        real = replace(real, images=some[:count])
+    chips = real.chips(device, nose_up).chips
     return [chip.rgba[..., : 3 + nose_up] for chip in chips[:: max(1, len(chips) // count)][:count]]
 
 
@@ -53,8 +55,8 @@ def embed(
     given = ground or aircraft
     if given is None or (ground and aircraft):
         raise AtssError("give either --ground or --aircraft")
-    if Path(out).resolve() == Path(given).resolve():
-        raise AtssError(f"{out}: is the input. Write the sheet somewhere else.")
+    real = read_real_aircraft(Path(given), Path(images) if images else None) if aircraft else None
+    check_file(Path(out), real.files if real else [Path(given)])
     folder, card, chosen = chosen_classes(model, classes)
 
     from atss.models.gan.drawing import draw_on, noise_from
@@ -62,15 +64,13 @@ def embed(
 
     if fit not in SETTINGS:
         raise AtssError(f"`fit` must be one of {list(SETTINGS)}")
-    if ground:
-        shown = _patches(Path(given), count)
-    else:
-        shown = _aircraft(Path(given), Path(images) if images else None, count, card["channels"] == 4)
+    shown = _aircraft(real, count, card["channels"] == 4, device) if real else _patches(Path(given), count)
     if not shown:
         raise AtssError(f"{given}: holds nothing that can be fitted to")
     targets = np.stack([resize(picture, card["size"], card["size"]) for picture in shown])
     noise = noise_from([(seed, row) for row in range(len(shown))])
     columns = [draw_on(folder, targets, index, noise, fit, device, bare=bool(ground)) for index in chosen.values()]
     pictures = [picture[..., :3] for row in zip(shown, *columns, strict=True) for picture in row]
-    save_picture(Path(out), contact_sheet(pictures, CELL, len(chosen) + 1, ["input", *chosen]))
+    sheet = contact_sheet(pictures, CELL, len(chosen) + 1, ["input", *chosen])
+    write_file(Path(out), encode_for(Path(out), sheet))
     return Path(out)

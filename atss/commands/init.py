@@ -15,7 +15,8 @@ from atss.manifest import Manifest
 from atss.pipeline.job.fleets import FEWEST_PIXELS
 from atss.pipeline.job.scenes import Scene, open_scenes
 from atss.pipeline.survey.blocks import Tiling, blocks_of
-from atss.storage.files import StrPath, write_bytes
+from atss.storage.ownership import check_file, write_file
+from atss.storage.stores import StrPath
 
 TILES, TILE = 600, 512
 GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
@@ -68,6 +69,7 @@ def init(
 ) -> list[str]:
     """Write a manifest for `scenes` (a folder, an image or a COCO file) to `out`, and return what was found."""
     source, path = Path(scenes), Path(out)
+    check_file(path, [source, Path(labels)] if labels else [source])
     if path.exists() and not overwrite:
         raise AtssError(f"{path}: exists already. Choose another name, or add --overwrite.")
     if not source.exists():
@@ -81,11 +83,15 @@ def init(
         entry["labels"] = (
             "none" if labels and str(labels).lower() == "none" else relative(labels or _find_labels(source))
         )
-    entry |= {"gsd": gsd} if gsd else {}
+    entry |= {"default_gsd": gsd} if gsd else {}
     try:
         opened = open_scenes(Manifest.parse({"scenes": [entry]}, folder=path.parent))
     except AtssError as error:  # in the words of the command, since there is no manifest yet
         raise AtssError(re.sub(r"^scenes\[0\]\S*: ", "", str(error)).replace("`gsd`", "--gsd")) from error
+    if gsd and all(
+        scene.raster.ground.gsd == gsd for scene in opened
+    ):  # none says otherwise, so the plainer key will do
+        entry["gsd"] = entry.pop("default_gsd")
     metres, category = max(scene.gsd for scene in opened), _aircraft_class(opened)
     if metres * FEWEST_PIXELS > 21:
         raise AtssError(f"{source}: at {metres:.3g} m per pixel it is too coarse to show aircraft")
@@ -111,7 +117,7 @@ def init(
         count=max(1, round(count)),
         tiles=max(TILES, len(tiles)),
     )
-    write_bytes(path, text.encode())
+    write_file(path, text.encode())
     picture = "../preview.png" if source.resolve() == Path.cwd() else "preview.png"
     return [*found, f"Next: atss preview --manifest {path} -o {picture}"]
 

@@ -3,10 +3,9 @@
 import tempfile
 from pathlib import Path
 
-from atss.errors import AtssError
 from atss.manifest import ManifestSource
 from atss.options import PREVIEW_TILES
-from atss.pictures import save_picture
+from atss.pictures import encode_for
 from atss.pipeline.compose.shards import rendered_shard
 from atss.pipeline.job.load import load_job
 from atss.pipeline.output.sheet import draw_sheet, sample_tiles
@@ -14,23 +13,22 @@ from atss.pipeline.output.writers import writer_for
 from atss.pipeline.plan.build import make_plan
 from atss.pipeline.run.stages import survey
 from atss.pipeline.run.workers import Workers
-from atss.storage.files import StrPath
+from atss.storage.ownership import check_file, write_file
+from atss.storage.stores import StrPath
 
 MANY_SCENES = 500  # are worth starting workers for
 
 
 def preview(manifest: ManifestSource, out: StrPath, *, tiles: int = PREVIEW_TILES, device: str = "auto") -> Path:
     """Write a sheet of up to `tiles` tiles, with their labels, to the PNG or JPEG file `out`."""
-    job = load_job(manifest)
-    picture = Path(out).resolve()
-    for path in (path.resolve() for path in (*(entry.path for entry in job.manifest.scenes), *job.inputs)):
-        if path in (picture, *picture.parents) or picture.match(str(path)):
-            raise AtssError(f"{out}: would be read as an input, with {path}. Write the preview somewhere else.")
+    job, path = load_job(manifest, device), Path(out)
+    check_file(path, job.inputs)
     with Workers(None) as workers:
         if len(job.scenes) >= MANY_SCENES:
             workers.start()
         plan = make_plan(job, survey(job, workers), job.manifest.seed)
     with tempfile.TemporaryDirectory() as folder:
         shard = rendered_shard(plan, sample_tiles(plan, tiles), Path(folder), device)
-        save_picture(Path(out), draw_sheet(shard, writer_for(job.manifest.output)))
-    return Path(out)
+        sheet = draw_sheet(shard, writer_for(job.manifest.output))
+    write_file(path, encode_for(path, sheet))
+    return path

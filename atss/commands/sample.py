@@ -7,8 +7,9 @@ import numpy as np
 
 from atss.models.card import chosen_classes
 from atss.options import SAMPLE_COUNT
-from atss.pictures import contact_sheet, cut_out, save_picture
-from atss.storage.files import StrPath
+from atss.pictures import contact_sheet, cut_out, encode_for
+from atss.storage.ownership import check_file, write_file
+from atss.storage.stores import StrPath
 
 CELL = 96
 
@@ -25,6 +26,7 @@ def sample(
 ) -> Path:
     """Write a sheet with a row of `count` aircraft for each class, and under it the same cut out by their masks."""
     folder, card, chosen = chosen_classes(model, classes)
+    check_file(Path(out), [])
 
     from atss.models.gan.drawing import draw, noise_from
 
@@ -35,5 +37,5 @@ def sample(
         row = [*drawn[..., :3], *(map(cut_out, drawn) if card["channels"] == 4 else ())]
         pictures += row
         captions += [name] + [""] * (len(row) - 1)
-    save_picture(Path(out), contact_sheet(pictures, CELL, count, captions))
+    write_file(Path(out), encode_for(Path(out), contact_sheet(pictures, CELL, count, captions)))
     return Path(out)

@@ -9,7 +9,7 @@ import numpy as np
 
 from atss.scenes.raster import Raster, open_raster
 from atss.scenes.window import Window
-from atss.storage.files import fingerprint
+from atss.storage.files import digest, stamp, to_json
 
 KEYPOINTS = ("nose", "left_wing", "tail", "right_wing")
 DEFAULT_CLASS = "aircraft"
@@ -62,6 +62,14 @@ class Label:
         upright = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
         return np.array(upright, float) if self.obb is None else self.obb
 
+    def overlap(self, other: "Label") -> float:
+        """Intersection over union of the two upright boxes."""
+        (x, y, width, height), (left, top, across, down) = self.bbox, other.bbox
+        shared = max(min(x + width, left + across) - max(x, left), 0) * max(
+            min(y + height, top + down) - max(y, top), 0
+        )
+        return shared and shared / (width * height + across * down - shared)
+
     def moved(self, dx: float, dy: float) -> "Label":
         x, y, width, height = self.bbox
         return replace(
@@ -83,10 +91,15 @@ class LabelledImage:
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as `scene` and `window`
     scene: Raster | None = None  # where a manifest has said more about the file, such as its bands
 
-    def open(self, gsd: float | None = None) -> Raster:
-        return self.scene or open_raster(self.path, gsd=gsd, fallback_gsd=self.gsd)
+    def open(self) -> Raster:
+        return self.scene or open_raster(self.path, fallback_gsd=self.gsd)
 
 
-def fingerprints(images: Iterable[LabelledImage]) -> list[str]:
-    """Kept with whatever learns from these images, so that they can be refused for validation."""
-    return sorted({fingerprint(image.path) for image in images})
+def with_fallback_gsd(images: Iterable[LabelledImage], gsd: float | None) -> list[LabelledImage]:
+    """`gsd` counts only for images that have no georeference and whose labels give none."""
+    return [replace(image, gsd=image.gsd or gsd) for image in images]
+
+
+def identity_of(images: Iterable[LabelledImage]) -> str:
+    """Changes with the images' files, and with their labels as they were parsed."""
+    return digest(*(to_json([stamp(image.path), image.gsd, image.labels]) for image in images))

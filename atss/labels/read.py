@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from atss.errors import AtssError
+from atss.labels.dataset import split_file
 from atss.labels.formats import coco, dota, voc, yolo
 from atss.labels.label import LabelledImage
 from atss.labels.locate import ImageFinder
 from atss.scenes.raster import Raster, open_raster
-from atss.storage.files import files_in, read_text
+from atss.storage.files import read_text
+from atss.storage.kinds import RUN
+from atss.storage.listing import files_in
 
 VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
 NOT_LABELS = (
@@ -44,10 +47,6 @@ def has_labels(folder: Path) -> bool:
     return bool(_per_image_files(folder) or _label_files(folder, ".json"))
 
 
-def split_file(dataset: Path, split: str) -> Path:
-    return dataset / "annotations" / f"instances_{split}.json"
-
-
 def read_labels(
     path: Path, images: Path | Sequence[Raster] | None = None, *, layer: str | None = None, crs: str | None = None
 ) -> list[LabelledImage]:
@@ -61,7 +60,9 @@ def read_labels(
     rasters = list(images) if isinstance(images, Sequence) else None
     if split_file(path, "train").is_file():
         path = split_file(path, "train")
-    elif path.suffix.lower() in (".yaml", ".yml"):
+    if isinstance(images, Path) and path.parent.name == "annotations" and (path.parents[1] / RUN).is_file():
+        images = None  # a dataset's images are its own, wherever those of the other labels are
+    if path.suffix.lower() in (".yaml", ".yml"):
         path = yolo.training_labels(path)
     finder = ImageFinder(
         path, images if isinstance(images, Path) else [one.path for one in rasters] if rasters else None

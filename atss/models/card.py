@@ -5,12 +5,30 @@ from pathlib import Path
 from typing import Any
 
 from atss.errors import AtssError, suggestion
-from atss.storage.files import StrPath, check_format, digest, read_json
+from atss.storage.files import digest, read_json
+from atss.storage.records import Witness, check_record
+from atss.storage.stores import StrPath
 
 CARD, WEIGHTS = "model.json", "model.safetensors"
 GAN, REFINER = "atss-gan", "atss-refiner"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter")
+SCALE_TOLERANCE = 1.4  # a refiner's blur and grain are in pixels, so they are wrong at another resolution
+
+
+class _GanCard(Witness):
+    classes: list[str]
+    size: int
+    channels: int
+    sizes: dict[str, list[tuple[float | None, float]]]
+
+
+class _RefinerCard(Witness):
+    gsd: float | None
+    gsd_range: tuple[float, float] | None = None
+
+
+SHAPES: dict[str, type[Witness]] = {GAN: _GanCard, REFINER: _RefinerCard}
 
 
 def read_card(folder: Path, kind: str) -> dict[str, Any]:
@@ -18,7 +36,7 @@ def read_card(folder: Path, kind: str) -> dict[str, Any]:
     if not (folder / CARD).is_file():
         raise AtssError(f"{folder}: no finished model here ({CARD} is missing). `atss train` makes or resumes one.")
     card = read_json(folder / CARD)
-    check_format(card, kind, FORMAT_VERSION, folder / CARD)
+    check_record(card, kind, FORMAT_VERSION, SHAPES[kind], folder / CARD)
     weights = folder / WEIGHTS
     if not weights.is_file() or digest(weights.read_bytes()) != card.get("weights_digest"):
         raise AtssError(f"{weights}: missing or corrupt")
@@ -37,3 +55,12 @@ def class_index(card: dict[str, Any], name: str, model: object) -> int:
     if name not in card["classes"]:
         raise AtssError(f"{model or 'the starter model'} has no class '{name}'. {suggestion(name, card['classes'])}")
     return card["classes"].index(name)
+
+
+def check_refiner_scale(card: dict[str, Any], gsd: float | None, what: str) -> None:
+    finest, coarsest = card.get("gsd_range") or (card["gsd"], card["gsd"])
+    if gsd and finest and not finest / SCALE_TOLERANCE <= gsd <= coarsest * SCALE_TOLERANCE:
+        raise AtssError(
+            f"it was trained at {card['gsd']:.3g} m per pixel, and {what} is at {gsd:.3g}. "
+            "Train a refiner on a dataset at that resolution."
+        )

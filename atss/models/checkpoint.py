@@ -15,7 +15,7 @@ from torch.nn.utils import parametrize
 from atss import __version__
 from atss.errors import AtssError
 from atss.models.card import CARD, FORMAT_VERSION, WEIGHTS, read_card
-from atss.storage.files import digest, stamp, to_json, write_bytes, write_json
+from atss.storage.files import digest, stamp, to_json, write_json, write_whole
 
 Model = TypeVar("Model", bound=nn.Module)
 Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
@@ -25,9 +25,14 @@ def _pack(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None)
     return safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata)
 
 
+def _unpack(path: Path) -> dict[str, Tensor]:
+    """Not `load_file`, whose tensors keep the file mapped: Windows could then not replace it."""
+    return safetensors.torch.load(path.read_bytes())
+
+
 def save_model(folder: Path, kind: str, model: nn.Module, card: dict[str, Any]) -> None:
     weights = _pack(model.state_dict())
-    write_bytes(folder / WEIGHTS, weights)
+    write_whole(folder / WEIGHTS, weights)
     head = {"format": kind, "format_version": FORMAT_VERSION, "atss": __version__, "weights_digest": digest(weights)}
     write_json(folder / CARD, head | card)
 
@@ -39,7 +44,7 @@ def load_once(folder: Path, kind: str, device: torch.device, build: Callable[[di
 
 def load_model(folder: Path, kind: str, build: Callable[[dict[str, Any]], Model]) -> Model:
     model = build(read_card(folder, kind))
-    model.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    model.load_state_dict(_unpack(folder / WEIGHTS))
     return model.eval()
 
 
@@ -64,7 +69,7 @@ def save_state(path: Path, parts: Parts, record: dict[str, Any]) -> None:
         if isinstance(part, torch.optim.Optimizer):
             state = {f"{index}/{key}": value for index, entry in state["state"].items() for key, value in entry.items()}
         tensors |= {f"{name}/{key}": value for key, value in state.items()}
-    write_bytes(path, _pack(tensors, {"record": to_json(record).decode()}))
+    write_whole(path, _pack(tensors, {"record": to_json(record).decode()}))
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -76,7 +81,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def load_state(path: Path, parts: Parts) -> None:
-    tensors = safetensors.torch.load_file(path)
+    tensors = _unpack(path)
     for name, part in parts.items():
         own = {key.partition("/")[2]: value for key, value in tensors.items() if key.partition("/")[0] == name}
         if isinstance(part, nn.Module):

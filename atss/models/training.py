@@ -14,31 +14,16 @@ from torch import Tensor, nn
 
 from atss.errors import AtssError
 from atss.models import checkpoint
-from atss.options import TRAINING_MINUTES
+from atss.models.budget import Budget
 from atss.pictures import save_picture
 from atss.progress import progress
-from atss.storage.files import atomic
+from atss.storage.ownership import Outbox
 
 STATE = "checkpoint.safetensors"
 SAVE_SECONDS = 45
 STEPS_PER_POINT = 20
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Training ends at whichever limit comes first."""
-
-    steps: int | None = None
-    minutes: float | None = None
-
-    @classmethod
-    def of(cls, steps: int | None, minutes: float | None) -> "Budget":
-        return cls(steps, minutes or (None if steps else TRAINING_MINUTES))
-
-    def spent(self, steps: int, seconds: float) -> float:
-        return max(steps / self.steps if self.steps else 0, seconds / 60 / self.minutes if self.minutes else 0)
 
 
 @dataclass(frozen=True)
@@ -55,16 +40,16 @@ class Trainer(Protocol):
     def sheet(self) -> np.ndarray: ...
 
 
-def run(trainer: Trainer, folder: Path, budget: Budget, seed: int) -> dict[str, Any]:
-    """Train, or go on from `folder`'s checkpoint, and return the steps and seconds of each stage.
+def run(trainer: Trainer, outbox: Outbox, budget: Budget, seed: int) -> dict[str, Any]:
+    """Train, or go on from the folder's checkpoint, and return the steps and seconds of each stage.
 
     Each step is seeded from its number, so a resumed run ends where an undisturbed one does.
     """
     record: dict[str, Any] = {"stages": {}, "losses": {}}
-    if (folder / STATE).is_file():
-        record = checkpoint.read_record(folder / STATE)
-        checkpoint.load_state(folder / STATE, trainer.parts)
-        log.info("Resuming from %s", folder / STATE)
+    if (outbox.folder / STATE).is_file():
+        record = checkpoint.read_record(outbox.folder / STATE)
+        checkpoint.load_state(outbox.folder / STATE, trainer.parts)
+        log.info("Resuming from %s", outbox.folder / STATE)
     saved = time.monotonic()
     for number, stage in enumerate(trainer.stages):
         done = record["stages"].setdefault(stage.name, {"steps": 0, "seconds": 0.0})
@@ -84,10 +69,10 @@ def run(trainer: Trainer, folder: Path, budget: Budget, seed: int) -> dict[str, 
                 advance(spent - shown)
                 shown = spent
                 if time.monotonic() - saved > SAVE_SECONDS:
-                    _save(trainer, folder, record)
+                    _save(trainer, outbox, record)
                     saved = time.monotonic()
         _note_losses(record, recent, done["steps"])
-    _save(trainer, folder, record)
+    _save(trainer, outbox, record)
     return record["stages"]
 
 
@@ -107,11 +92,17 @@ def _note_losses(record: dict[str, Any], recent: dict[str, list[Tensor]], step: 
     recent.clear()
 
 
-def _save(trainer: Trainer, folder: Path, record: dict[str, Any]) -> None:
+def _save(trainer: Trainer, outbox: Outbox, record: dict[str, Any]) -> None:
+    with outbox.staged() as folder:
+        checkpoint.save_state(folder / STATE, trainer.parts, record)
+        save_picture(folder / "samples.png", trainer.sheet())
+        _plot_losses(trainer, record, folder / "losses.png")
+    log.debug("Saved at %s", record["stages"])
+
+
+def _plot_losses(trainer: Trainer, record: dict[str, Any], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    checkpoint.save_state(folder / STATE, trainer.parts, record)
-    save_picture(folder / "samples.png", trainer.sheet())
     figure = Figure(figsize=(4.5 * len(trainer.stages), 3.2), layout="constrained")
     for stage, axes in zip(trainer.stages, figure.subplots(1, len(trainer.stages), squeeze=False)[0], strict=True):
         axes.set(title=stage.name, xlabel="step", ylabel="loss")
@@ -119,9 +110,7 @@ def _save(trainer: Trainer, folder: Path, record: dict[str, Any]) -> None:
             if name.startswith(f"{stage.name}: "):
                 axes.plot(*zip(*points, strict=True), label=name.partition(": ")[2])
                 axes.legend()
-    with atomic(folder / "losses.png") as partial:
-        figure.savefig(partial)
-    log.debug("Saved at %s", record["stages"])
+    figure.savefig(path)
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,11 +14,12 @@ from atss.pipeline.plan.build import Plan
 from atss.scenes.ground import body_axes
 from atss.scenes.raster import Raster
 from atss.scenes.window import Window
-from atss.storage.files import atomic
+from atss.storage.kinds import WORK
+from atss.storage.ownership import Outbox
 
 
-def batch_path(folder: Path, number: int) -> Path:
-    return folder / f"rendered-{number:06}.npy"
+def batch_name(number: int) -> str:
+    return f"{WORK}/rendered-{number:06}.npy"
 
 
 def _ground_under(rows: np.ndarray, raster: Raster, side: int) -> Iterator[np.ndarray]:
@@ -41,7 +41,8 @@ class RenderBatch:
     source: Source
     rows: np.ndarray
     rasters: dict[int, Raster]
-    path: Path
+    outbox: Outbox
+    name: str
     device: str
 
     def __call__(self) -> None:
@@ -49,20 +50,20 @@ class RenderBatch:
         for scene, raster in self.rasters.items():
             ground += _ground_under(self.rows[self.rows["scene"] == scene], raster, self.source.picture_side)
         pictures = self.source.draw(np.stack(ground), self.rows["seed"].tolist(), self.device)
-        with atomic(self.path) as partial:
-            np.save(partial, pictures)
+        with self.outbox.staged() as folder:
+            (folder / WORK).mkdir()
+            np.save(folder / self.name, pictures)
 
 
-def render_batches(plan: Plan, folder: Path, device: str, only: np.ndarray | None = None) -> list[RenderBatch]:
-    """The batches not yet in `folder`: all of them, or those that hold any of the rows `only`."""
+def render_batches(plan: Plan, outbox: Outbox, device: str, only: np.ndarray | None = None) -> list[RenderBatch]:
+    """All of them, or those that hold any of the rows `only`."""
     rows = plan.rows[plan.rows["batch"] >= 0]
     if only is not None:
         rows = rows[np.isin(rows["batch"], only["batch"])]
     rows = rows[np.argsort(rows["batch"], kind="stable")]
     batches = []
     for run in np.split(rows, np.flatnonzero(np.diff(rows["batch"])) + 1) if len(rows) else []:
-        source, path = plan.job.fleets[run["fleet"][0]].source, batch_path(folder, run["batch"][0])
-        if not path.exists():
-            rasters = {scene: plan.job.scenes[scene].raster for scene in np.unique(run["scene"]).tolist()}
-            batches.append(RenderBatch(source, run, rasters, path, device))
+        source = plan.job.fleets[run["fleet"][0]].source
+        rasters = {scene: plan.scenes[scene].raster for scene in np.unique(run["scene"]).tolist()}
+        batches.append(RenderBatch(source, run, rasters, outbox, batch_name(run["batch"][0]), device))
     return batches

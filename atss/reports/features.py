@@ -12,7 +12,8 @@ import numpy as np
 
 from atss.errors import AtssError, suggestion
 from atss.progress import progress
-from atss.storage.files import cache_folder, digest, stamps, to_json, write_bytes
+from atss.storage.files import cache_folder, digest, to_json, write_whole
+from atss.storage.listing import stamps
 
 SIDE = 112  # of every crop: about an airliner's own pixels at 0.5 m, and eight of DINOv2's patches
 BATCH = 32
@@ -78,7 +79,7 @@ class Extractor:
         features = self._extract(crops)
         self.seconds += time.perf_counter() - started
         np.save(buffer, features)
-        write_bytes(cached, buffer.getvalue())
+        write_whole(cached, buffer.getvalue())
         return features
 
     def _extract(self, crops: np.ndarray) -> np.ndarray:

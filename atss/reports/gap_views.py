@@ -19,6 +19,7 @@ class Trait(NamedTuple):
     high: float
     medians: dict[str, float]
     heights: dict[str, list[float]]  # from 0 to 1
+    values: dict[str, np.ndarray]
 
 
 def _trait(name: str, unit: str, advice: str, values: dict[str, np.ndarray]) -> Trait:
@@ -29,7 +30,14 @@ def _trait(name: str, unit: str, advice: str, values: dict[str, np.ndarray]) -> 
     tallest = max(share.max() for share in shares.values())
     medians = {key: float(f"{np.median(found):.3g}") for key, found in values.items()}
     return Trait(
-        name, unit, advice, low, high, medians, {key: (share / tallest).tolist() for key, share in shares.items()}
+        name,
+        unit,
+        advice,
+        low,
+        high,
+        medians,
+        {key: (share / tallest).tolist() for key, share in shares.items()},
+        values,
     )
 
 

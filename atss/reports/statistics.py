@@ -67,10 +67,10 @@ class Estimate(NamedTuple):
 
     def interval(self) -> dict[str, float]:
         variance = sum((len(values) - 1) * values.var() for values in self[1:])
-        return _around(self.value, variance**0.5, min(map(len, self[1:])) - 1)
+        return around(self.value, variance**0.5, min(map(len, self[1:])) - 1)
 
 
-def _around(value: float, error: float, freedom: int) -> dict[str, float]:
+def around(value: float, error: float, freedom: int) -> dict[str, float]:
     reach = float(stats.t.ppf(0.975, max(freedom, 1)) * error)
     return {"value": value, "low": value - reach, "high": value + reach}
 
@@ -122,7 +122,7 @@ def linear_mmd(x: Sample, y: Sample, rng: np.random.Generator) -> dict[str, floa
         rbf_mixture(((a - b) ** 2).sum(1)) for a, b in ((x1, x2), (y1, y2), (x1, y2), (x2, y1))
     )
     terms = same_x + same_y - across - back
-    return _around(float(terms.mean()), float(terms.std(ddof=1)) / count**0.5, count - 1)
+    return around(float(terms.mean()), float(terms.std(ddof=1)) / count**0.5, count - 1)
 
 
 def moments(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

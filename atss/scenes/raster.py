@@ -5,21 +5,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import affine
 import numpy as np
 import orjson
 import rasterio
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
 from atss.errors import AtssError, about
 from atss.scenes.ground import Ground, resolution
 from atss.scenes.radiometry import Stretch
 from atss.scenes.window import Window
-from atss.storage.files import files_in, read_text, stamp
-from atss.storage.remote import is_remote, open_binary
+from atss.storage.files import read_text, require_utf8, stamp
+from atss.storage.listing import files_in
+from atss.storage.stores import store_of
 
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".vrt", ".bmp", ".webp")
 COLOURS = ("red", "green", "blue")
@@ -36,20 +37,9 @@ def images_in(folder: Path) -> list[Path]:
     return [path for path in files_in(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
-def _open(path: Any) -> rasterio.DatasetReader:
-    if not is_remote(path):
-        return rasterio.open(path)
-
-    def opener(name: str, mode: str = "rb") -> BinaryIO:
-        if not name.startswith(path.parent.path):  # rasterio tries it on a name of its own
-            raise FileNotFoundError(name)
-        return open_binary(path.parent / name.removeprefix(path.parent.path).lstrip("/"))
-
-    return rasterio.open(path.path, opener=opener)
-
-
 @contextmanager
 def opened(path: Path, sidecars: bool = True) -> Iterator[rasterio.DatasetReader]:
+    require_utf8(path)
     if not path.is_file():
         raise AtssError(f"{path}: no such image")
     try:
@@ -57,7 +47,7 @@ def opened(path: Path, sidecars: bool = True) -> Iterator[rasterio.DatasetReader
         search = {"GDAL_DISABLE_READDIR_ON_OPEN": True if sidecars else "EMPTY_DIR"}
         with rasterio.Env(**GDAL_OPTIONS, **search), warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)  # Ground asks for `gsd` instead
-            with _open(path) as dataset:
+            with rasterio.open(**store_of(path).for_gdal(path)) as dataset:
                 yield dataset
     except RasterioError as error:
         raise AtssError(f"{path}: corrupt, truncated or not an image ({error.__cause__ or error})") from error
@@ -128,6 +118,7 @@ class Raster:
     stretch: Stretch
     ground: Ground
     version: object  # of the file when it was described
+    parts: tuple[Path, ...] = ()  # the files that a VRT is made of
     patches: tuple[Patch, ...] = field(default=(), compare=False, repr=False)
 
     @property
@@ -165,6 +156,14 @@ class Raster:
     def read_rgb(self, window: Window) -> np.ndarray:
         return self.stretch.display(self.read(window)[0])
 
+    def thumbnail(self, side: int) -> np.ndarray:
+        """All of it as a square of 8-bit RGB, from overviews or a JPEG's coarse levels where it has them."""
+        palette = self.bands.palette
+        method = Resampling.average if palette is None else Resampling.nearest
+        with opened(self.path) as dataset:
+            pixels = dataset.read(self.bands.data, out_shape=(side, side), resampling=method).transpose(1, 2, 0)
+        return self.stretch.display(pixels if palette is None else palette[pixels[..., 0]])
+
     def _inside(self, window: Window) -> Window:
         if inside := window.overlap(self.extent):
             return inside
@@ -195,7 +194,10 @@ def open_raster(
         ground = Ground(gsd or (None if crs else fallback_gsd), crs, tuple(transform)[:6] if crs else None)
         recorded = dataset.tags().get(STRETCH_TAG) if band_names is None else None
         stretch = Stretch.from_record(orjson.loads(recorded)) if recorded else Stretch.fit(samples, bands.rgb)
-        return Raster(path, dataset.width, dataset.height, dataset.dtypes[0], bands, stretch, ground, stamp(path))
+        sources = tuple(filter(Path.is_file, map(Path, dataset.files[1:]))) if dataset.driver == "VRT" else ()
+        return Raster(
+            path, dataset.width, dataset.height, dataset.dtypes[0], bands, stretch, ground, stamp(path), sources
+        )
 
 
 def _sample_windows(dataset: rasterio.DatasetReader) -> list[Window]:
@@ -210,7 +212,7 @@ def _sample_windows(dataset: rasterio.DatasetReader) -> list[Window]:
 
 
 def _transform(dataset: rasterio.DatasetReader, path: Path) -> affine.Affine:
-    if is_remote(path) and dataset.transform.is_identity:  # GDAL reads no world file through a Python opener
+    if dataset.transform.is_identity and not store_of(path).gdal_reads_world_files:
         for suffix in (f"{path.suffix[:2]}{path.suffix[-1]}w", f"{path.suffix}w", ".wld"):
             if (sidecar := path.with_suffix(suffix)).is_file():
                 try:

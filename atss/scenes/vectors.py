@@ -1,9 +1,8 @@
 """Vector files, and their shapes in a scene's pixels."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ import shapely
 
 from atss.errors import AtssError, about, suggestion
 from atss.scenes.raster import Raster
-from atss.storage.files import read_json
-from atss.storage.remote import is_remote
+from atss.storage.files import read_json, require_utf8
+from atss.storage.stores import store_of
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 
@@ -51,20 +50,20 @@ def _shapes_written(path: Path) -> int:
 
 def read_features(path: Path, layer: str | None = None, crs: str | None = None) -> Features:
     """`crs` overrides the file's own; "pixels" says that the coordinates are the scene's x and y."""
+    require_utf8(path)
+    if not path.is_file():
+        raise AtssError(f"{path}: no such file")
+    with store_of(path).local_copy(path, SHAPEFILE_PARTS) as local:
+        return _read(path, local, layer, crs)
+
+
+def _read(path: Path, local: Path, layer: str | None, crs: str | None) -> Features:
     import geopandas
     from pyogrio.errors import DataLayerError, DataSourceError
     from pyproj.exceptions import CRSError
 
-    if not path.is_file():
-        raise AtssError(f"{path}: no such file")
-    if is_remote(path):
-        with TemporaryDirectory() as folder, about(path):
-            for part in map(path.with_suffix, (path.suffix, *SHAPEFILE_PARTS)):
-                if part.is_file():
-                    Path(folder, part.name).write_bytes(part.read_bytes())
-            return replace(read_features(Path(folder, path.name), layer, crs), path=path)
     try:
-        layers = [name for name, kind in geopandas.list_layers(path).to_numpy() if isinstance(kind, str)]
+        layers = [name for name, kind in geopandas.list_layers(local).to_numpy() if isinstance(kind, str)]
         if layer is None and len(layers) > 1:
             raise AtssError(f"{path}: has the layers {', '.join(layers)}. Name one with `layer`.")
         if layer is not None and layer not in layers:
@@ -73,13 +72,13 @@ def read_features(path: Path, layer: str | None = None, crs: str | None = None) 
             raise AtssError(f"{path}: has no geometry")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Several features with id")  # ids are not used
-            frame = geopandas.read_file(path, layer=layer or layers[0])
+            frame = geopandas.read_file(local, layer=layer or layers[0])
         if crs and crs != "pixels":
             frame = frame.set_crs(crs, allow_override=True)
     except (DataSourceError, DataLayerError, CRSError, shapely.errors.GEOSException) as error:
         raise AtssError(f"{path}: cannot be read as vectors ({error})") from error
     frame = frame[frame.geometry.notna() & ~frame.geometry.is_empty]
-    if path.suffix.lower().endswith("json") and (lost := _shapes_written(path) - len(frame)) > 0:
+    if path.suffix.lower().endswith("json") and (lost := _shapes_written(local) - len(frame)) > 0:
         raise AtssError(f"{path}: {lost} of its features are not valid GeoJSON: check their `type` and `coordinates`")
     if crs != "pixels" and len(frame):
         if frame.crs is None:

@@ -1,17 +1,20 @@
 import csv
 import json
+import shutil
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
-from helpers import annotations, coco, drawn_chip, ground, job, read_raster, run, save_json, write_raster
+from helpers import UTM, annotations, coco, drawn_chip, ground, job, read_raster, run, save_json, write_raster
 
 import atss
 from atss.aircraft.airframes.build import render_airframe
 from atss.aircraft.catalogue import catalogue, types_named
 from atss.aircraft.chips import chip_store, segment
 from atss.aircraft.chips.pose import find_pose
-from atss.aircraft.chips.real_aircraft import chips_of, read_examples
+from atss.aircraft.chips.real_aircraft import read_real_aircraft
+from atss.pipeline.job.load import load_job
 
 
 def test_every_type_is_drawn_at_its_size_in_one_piece():
@@ -83,7 +86,7 @@ def examples(tmp_path):
 
 
 def test_chips_are_nose_up_measured_counted_and_stored(examples, tmp_path):
-    chips = chips_of(examples, read_examples(examples), None)
+    chips = read_real_aircraft(examples).chips()
     assert chips.describe() == "6 chips kept, 1 rejected (1 cut by the image's edge)"
     for chip in chips.chips:
         assert chip.length == pytest.approx(44, abs=1.2) and find_pose(chip.rgba[..., 3] > 127).forward[1] < -0.99
@@ -92,7 +95,7 @@ def test_chips_are_nose_up_measured_counted_and_stored(examples, tmp_path):
     assert np.array_equal(chip_store.stacked(loaded, 128), chip_store.stacked(chips, 128))
     assert (loaded.rejected, loaded.margins) == (chips.rejected, chips.margins)
     next(path for path in (tmp_path / "chips.zarr/rgba/c").rglob("*") if path.is_file()).unlink()
-    with pytest.raises(atss.AtssError, match="pixels are missing"):
+    with pytest.raises(atss.AtssError, match="not a whole chip store"):
         chip_store.load(tmp_path / "chips.zarr")
 
 
@@ -136,10 +139,10 @@ def test_offline_the_missing_model_and_the_way_round_it_are_named(boxes_only, tm
 
 @pytest.mark.download
 def test_boxes_are_enough_and_their_masks_are_cached(boxes_only, monkeypatch):
-    chips = chips_of(boxes_only, read_examples(boxes_only), None)
+    chips = read_real_aircraft(boxes_only).chips()
     assert len(chips.chips) >= 5 and np.median([chip.length for chip in chips.chips]) == pytest.approx(44, abs=2)
     monkeypatch.setattr(segment, "_predict", None)
-    assert chips_of(boxes_only, read_examples(boxes_only), None).margins == chips.margins
+    assert read_real_aircraft(boxes_only).chips().margins == chips.margins
 
 
 def test_pictures_with_no_size_ask_for_one(pictures, tmp_path):
@@ -149,3 +152,37 @@ def test_pictures_with_no_size_ask_for_one(pictures, tmp_path):
     manifest["aircraft"][0]["length"] = [20, 25]
     atss.generate(manifest, tmp_path / "out")
     assert all(20 <= entry["length"] <= 25 for entry in annotations(tmp_path / "out"))
+
+
+@pytest.mark.parametrize("array", ["class", "length", "span", "score", "levels"])
+def test_a_chip_store_that_lacks_any_chunk_is_refused(pictures, tmp_path, array):
+    chip_store.save(read_real_aircraft(pictures, gsd=0.4).chips(), tmp_path / "chips.zarr")
+    shutil.rmtree(tmp_path / "chips.zarr" / array / "c")
+    with pytest.raises(atss.AtssError, match="not a whole chip store"):
+        chip_store.load(tmp_path / "chips.zarr")
+
+
+def test_gsd_counts_only_where_the_images_do_not_say(examples, tmp_path):
+    model = atss.train(examples, tmp_path / "model", gsd=2, steps=1, start="none")
+    assert json.loads((model / "model.json").read_text())["sizes"]["A320"][0][0] == pytest.approx(44, abs=1.2)
+    write_raster(tmp_path / "scenes/a.tif", **UTM)
+    write_raster(tmp_path / "scenes/b.png")
+    assert "0.5 to 0.8 m per pixel" in atss.init(tmp_path / "scenes", tmp_path / "job.yaml", labels="none", gsd=0.8)[1]
+    assert [scene.gsd for scene in load_job(tmp_path / "job.yaml").scenes] == pytest.approx([0.5, 0.8], abs=0.01)
+
+
+def test_sam_runs_on_the_device_asked_for(boxes_only, tmp_path, monkeypatch):
+    def model(device):
+        raise atss.AtssError(f"SAM on {device}")
+
+    monkeypatch.setenv("ATSS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(segment, "_model", model)
+    manifest = job(write_raster(tmp_path / "a.png"), examples=boxes_only)
+    for command in (
+        partial(atss.generate, manifest, tmp_path / "out"),
+        partial(atss.preview, manifest, tmp_path / "sheet.png"),
+        partial(atss.train, boxes_only, tmp_path / "model"),
+        partial(atss.embed, tmp_path / "sheet.png", aircraft=boxes_only),
+    ):
+        with pytest.raises(atss.AtssError, match="SAM on cpu"):
+            command(device="cpu")

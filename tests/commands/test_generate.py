@@ -3,7 +3,6 @@ import json
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,8 +12,7 @@ import torch
 from helpers import UTM, annotations, coco, contents, ground, job, read_raster, run, save_json, tile, write_raster
 
 import atss
-from atss.pipeline.run import commit
-from atss.storage.files import locked
+from atss.storage.disk import Disk
 
 
 @pytest.fixture
@@ -140,7 +138,8 @@ def test_a_dry_run_writes_nothing_and_tells_the_truth(scene, tmp_path):
 def test_preview_and_the_torch_dataset_show_the_pixels_that_generate_writes(scene, tmp_path):
     manifest = job(scene, 14, kind={"blend": "mixed"}, output={"tile": 350})
     atss.generate(manifest, tmp_path / "out")
-    assert atss.preview(manifest, tmp_path / "sheet.png").read_bytes() == (tmp_path / "out/preview.png").read_bytes()
+    sheet = atss.preview(manifest, tmp_path / "sheet.png")
+    assert np.array_equal(read_raster(sheet), read_raster(tmp_path / "out/preview.png"))
     tiles, dataset = atss.TileDataset(manifest), coco(tmp_path / "out")
     for image, target in torch.utils.data.DataLoader(tiles, batch_size=None, num_workers=1):
         found = dataset.imgToAnns[target["image_id"]]
@@ -163,7 +162,7 @@ def test_other_folders_are_never_overwritten_unasked(scene, tmp_path):
         atss.generate(job(scene, seed=1), out)
     with pytest.raises(atss.AtssError, match="which is an input"):
         atss.generate(job(next(out.glob("images/train/*"))), out, overwrite=True)
-    with locked(out), pytest.raises(atss.AtssError, match="another run"):
+    with Disk().locked(out), pytest.raises(atss.AtssError, match="another run"):
         atss.generate(job(scene), out)
     write_raster(scene, ground(700, 600, seed=9))
     with pytest.raises(atss.AtssError, match="inputs that have changed"):
@@ -178,26 +177,6 @@ def test_output_beside_the_scenes_is_never_read_back_as_ground(scene, tmp_path, 
     assert atss.generate(manifest, tmp_path / "again") == first
     with pytest.raises(atss.AtssError, match="would be read as an input"):
         atss.preview(manifest, scene)
-
-
-def test_a_full_disk_keeps_finished_shards_and_a_rerun_does_only_the_rest(scene, tmp_path, monkeypatch):
-    manifest, written = job(scene, 200, output={"tiles": 100, "image": "jpg"}), []
-    atss.generate(manifest, tmp_path / "whole", workers=1)
-    write_tile = commit.write_tile
-
-    def filling(path, *arguments):
-        written.append(path.name)
-        write_tile(Path("/dev/full") if path.name.startswith("000070") and len(written) <= 100 else path, *arguments)
-
-    monkeypatch.setattr("atss.pipeline.output.tile_files.encode", lambda rgb, _: atss.pictures.encode(rgb, ".jpg"))
-    monkeypatch.setattr(commit, "write_tile", filling)
-    with pytest.raises(atss.AtssError, match="No space left"):
-        atss.generate(manifest, tmp_path / "out", workers=1)
-    with pytest.raises(atss.AtssError, match="is unfinished"):
-        atss.validate(tmp_path / "out")
-    written[:] = [""] * 100
-    atss.generate(manifest, tmp_path / "out", workers=1)
-    assert 0 < len(written) - 100 <= 40 and contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
 def test_airframes_never_import_torch_and_help_imports_little(scene, tmp_path):

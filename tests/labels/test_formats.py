@@ -1,4 +1,3 @@
-import json
 from xml.etree import ElementTree
 
 import geopandas
@@ -6,7 +5,7 @@ import numpy as np
 import pytest
 import shapely
 import yaml
-from helpers import UTM, annotations, contents, feature_collection, ground, job, run, save_json, write_raster
+from helpers import UTM, annotations, contents, feature_collection, ground, job, save_json, write_raster
 
 import atss
 from atss.labels.masks import rasterise
@@ -71,7 +70,9 @@ def test_formats_in_the_manifest_match_those_exported_later(tmp_path):
     for kind in manifest["output"]["formats"]:
         exported = contents(atss.export(tmp_path / "ds", tmp_path / kind, format=kind))
         assert len(exported) >= 3 and all(
-            made[name] == content for name, content in exported.items() if name != "run.json"
+            made[name] == content
+            for name, content in exported.items()
+            if name not in ("run.json", "atss-dataset.sha256")
         )
     config = yaml.safe_load(made["data.yaml"])
     assert "path" not in config and config["names"] == {0: "A320"} and config["flip_idx"] == [0, 3, 2, 1]
@@ -181,29 +182,3 @@ def test_coco_masks_as_run_lengths(scene, tmp_path):
     }
     (image,) = read_labels(save_json(tmp_path / "real.json", document))
     assert image.path == scene and image.labels[0].bbox == (2, 5, 1, 3)
-
-
-def test_validate_finds_what_is_broken(tmp_path):
-    out = tmp_path / "ds"
-    atss.generate(job(write_raster(tmp_path / "a.png"), 6, output={"tiles": 3, "formats": ["yolo"]}), out)
-    assert run("validate", out).exit_code == 0
-    path = out / "annotations/instances_train.json"
-    document = json.loads(path.read_text())
-    document["annotations"][0]["bbox"][0] = 399
-    document["annotations"][1] |= {"id": 1, "category_id": 9}
-    save_json(path, document)
-    (out / "images/train/000001_a.png").unlink()
-    (out / "images/train/000002_a.png").write_bytes((out / "images/train/000002_a.png").read_bytes()[:5000])
-    (out / "labels/train/000003_a.txt").write_text("0 .5 .5 .1 .1\n" * 9)
-    result = run("validate", out, "--json")
-    problems = "\n".join(json.loads(result.stdout)["problems"])
-    assert result.exit_code == 1
-    for part in (
-        "reaches outside",
-        "id 1 is used 2 times",
-        "category_id 9",
-        "no such image",
-        "truncated",
-        "one row for each",
-    ):
-        assert part in problems

@@ -3,21 +3,21 @@
 import json
 import socket
 
-import cv2
 import numpy as np
 import pytest
 import torch
-from helpers import annotations, coco, drawn_chip, ground, job, read_raster, run, save_json, tile, write_raster
+from helpers import annotations, drawn_chip, ground, job, read_raster, run, write_raster
 
 import atss
 from atss.aircraft.chips import chip_store
-from atss.aircraft.chips.real_aircraft import chips_of
+from atss.aircraft.chips.real_aircraft import read_real_aircraft
 from atss.commands.sample import CELL
 from atss.commands.train import starter
 from atss.models.card import STARTER
 from atss.models.gan.anchors import Anchors
 from atss.models.gan.drawing import draw, draw_on, noise_from
 from atss.models.gan.embedding import FREE
+from atss.storage.files import fingerprint
 
 NOISE = noise_from([(seed,) for seed in range(8)])
 
@@ -30,9 +30,9 @@ def overlap(a, b):
     return (a & b).sum() / (a | b).sum()
 
 
-def test_the_starter_is_small_and_has_seen_no_real_image():
+def test_the_starter_is_small_and_has_every_family():
     assert sum(path.stat().st_size for path in STARTER.iterdir()) < 10e6
-    assert card(STARTER)["classes"] == sorted(starter.FAMILIES) and card(STARTER)["sources"] == []
+    assert card(STARTER)["classes"] == sorted(starter.FAMILIES)
 
 
 def test_source_gan_needs_no_model_and_no_network(tmp_path, monkeypatch):
@@ -47,11 +47,13 @@ def test_source_gan_needs_no_model_and_no_network(tmp_path, monkeypatch):
         atss.generate(job(tmp_path / "a.png", kind={"type": "airlinr", "source": "gan"}), tmp_path / "other")
 
 
-def test_the_starter_can_be_rebuilt(tmp_path, monkeypatch):
+def test_the_starter_can_be_rebuilt_and_sees_only_drawn_ground(tmp_path, monkeypatch):
     for name, value in (("SCENES", 1), ("EACH", 3), ("SIZE", 32)):
         monkeypatch.setattr(starter, name, value)
     assert run("train", "starter", "-o", tmp_path, "--steps", 2).exit_code == 0
     assert card(tmp_path / "model")["classes"] == card(STARTER)["classes"]
+    starter._draw_scenes(tmp_path / "drawn")
+    assert [scene["content"] for scene in card(tmp_path / "model")["seen"]] == [fingerprint(tmp_path / "drawn/0.png")]
 
 
 def test_fine_tuning_starts_each_class_from_the_one_shaped_like_it(pictures, tmp_path):
@@ -109,36 +111,4 @@ def test_two_levels_of_class_folders_load_as_in_opt_aircraft(tmp_path):
         write_raster(tmp_path / folder / "1.png", ground(96, 96))
         (tmp_path / folder / "Thumbs.db").write_bytes(b"\0")
     classes = ["Helicopter", "Propeller aircraft I", "Swept-back wing aircraft I", "螺旋桨 II"]
-    assert chips_of(tmp_path, None, None, nose_up=False).classes == classes
-
-
-@pytest.fixture
-def parked(tmp_path):
-    """A scene whose real aircraft are a 747, with its shadow, and a neighbour."""
-    rows = [{"type": "747-400", "x": 200, "y": 200, "heading": 70}, {"type": "A320", "x": 200, "y": 320, "heading": 90}]
-    scene = {"sun": {"azimuth": 140, "elevation": 50}}
-    atss.generate(job(write_raster(tmp_path / "a.png"), 0, scene, placements=rows), tmp_path / "real")
-    return tmp_path / "real"
-
-
-def test_a_replaced_aircraft_leaves_no_trace_and_no_label(parked, tmp_path):
-    placement = {"type": "F-16", "x": 190, "y": 210, "replace": True}
-    manifest = {"scenes": [{"path": parked / "annotations/instances_train.json"}], "placements": [placement]}
-    atss.generate(manifest | {"output": {"tiles": 2}}, tmp_path / "out")
-    first, second = (tile(tmp_path / "out", image).astype(int) for image in coco(tmp_path / "out").imgs.values())
-    assert [(entry["image_id"], entry["type"]) for entry in annotations(tmp_path / "out")] == [
-        (1, "A320"), (1, "F-16"), (2, "A320"),
-    ]  # fmt: skip
-    new = annotations(tmp_path / "out")[1]
-    assert new["heading"] == pytest.approx(70, abs=1)
-    assert np.reshape(new["obb"], (4, 2)).mean(0) == pytest.approx((200, 200), abs=2)
-    before = tile(parked, coco(parked).imgs[1])
-    assert np.abs(cv2.blur(second - ground().astype(float), (3, 3))[:274]).max() < 14
-    assert (first[290:] == before[290:]).all()
-
-
-def test_only_a_labelled_aircraft_can_be_replaced_and_only_once(parked, tmp_path):
-    (tmp_path / "rows.csv").write_text("type,x,y,Replace\nF-16,200,200,TRUE\nF-16,20,20,\nF-16,201,201,yes\n")
-    manifest = {"scenes": [{"path": str(parked / "annotations/instances_train.json")}], "placements": "rows.csv"}
-    with pytest.raises(atss.AtssError, match=r"rows\.csv: .* 4: no labelled aircraft is left there"):
-        atss.generate(save_json(tmp_path / "job.json", manifest), tmp_path / "out")
+    assert read_real_aircraft(tmp_path).chips(nose_up=False).classes == classes

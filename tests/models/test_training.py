@@ -2,23 +2,27 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import annotations, contents, job, run, write_raster
+from helpers import annotations, contents, drawn_chip, job, run, write_raster
 
 import atss
 from atss.aircraft.chips import chip_store
-from atss.models import training
+from atss.aircraft.chips.cut import Chip, ChipSet
+from atss.models import checkpoint, training
+from atss.models.gan.drawing import draw, noise_from
 from atss.models.gan.trainer import GanTrainer
 from atss.models.refiner.trainer import HISTORY, History
+from atss.scenes.look import FULL_RANGE
 
 
 def test_a_model_is_safetensors_and_json_with_its_pictures(gan):
     card = json.loads((gan / "model.json").read_text())
-    assert (card["format"], card["format_version"], card["classes"]) == ("atss-gan", 1, ["jet", "prop"])
-    assert card["training"]["GAN"]["steps"] + card["training"]["encoder"]["steps"] == 70
+    assert (card["format"], card["format_version"], card["classes"]) == ("atss-gan", 2, ["jet", "prop"])
+    assert card["training"]["GAN"]["steps"] + card["training"]["encoder"]["steps"] == 10
     assert np.median(card["sizes"]["jet"], axis=0) == pytest.approx((0.7 * 128 * 0.4, 35.8 / 37.6), rel=0.06)
     assert all((gan / name).stat().st_size > 1000 for name in ("samples.png", "losses.png", "chips.png"))
 
@@ -104,3 +108,43 @@ def test_models_import_without_the_geospatial_stack():
     code = "import sys, atss.models.gan.trainer, atss.models.refiner.trainer; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "torch" in loaded and not {"rasterio", "geopandas", "dask"} & set(loaded)
+
+
+def test_the_shipped_loss_learns_each_class_from_scratch(tmp_path, monkeypatch):
+    monkeypatch.setattr("atss.models.gan.trainer.BATCH", 8)
+    drawn = [(kind, drawn_chip(kind, seed=seed, side=64)) for kind in ("A320", "B-2") for seed in range(64)]
+    chips = ChipSet([Chip(kind, rgba, 30, 30, 1, FULL_RANGE) for kind, rgba in drawn])
+    chip_store.save(chips, tmp_path / "chips.zarr")
+    model = atss.train(tmp_path / "chips.zarr", tmp_path / "model", start="none", steps=150, device="cpu")
+    masks = chip_store.stacked(chips, 32)[..., 3] > 127
+    for index, name in enumerate(chips.classes):
+        drawn = draw(model, noise_from([(seed,) for seed in range(8)]), index, "cpu")[..., 3] > 127
+        overlaps = (drawn[:, None] & masks).sum((2, 3)) / (drawn[:, None] | masks).sum((2, 3))
+        own = np.array([chip.category == name for chip in chips.chips])
+        assert overlaps[:, own].mean() > max(0.6, overlaps[:, ~own].mean())
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads Linux's list of mapped files")
+def test_a_resumed_checkpoint_is_not_kept_mapped(tmp_path):
+    layer = torch.nn.Linear(64, 64)
+    parts = {"layer": layer, "optimiser": torch.optim.Adam(layer.parameters())}
+    training.descend(parts["optimiser"], layer(torch.ones(64)).sum(), 0.1)
+    checkpoint.save_state(tmp_path / "state", parts, {})
+    checkpoint.load_state(tmp_path / "state", parts)
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+
+
+def test_bad_data_costs_no_model_even_with_overwrite(gan, tmp_path):
+    model = shutil.copytree(gan, tmp_path / "model")
+    write_raster(tmp_path / "data/a.png", np.zeros((40, 40, 4), np.uint8) + np.eye(40, dtype=np.uint8)[..., None] * 255)
+    with pytest.raises(atss.AtssError, match="no aircraft to train on"):
+        atss.train(tmp_path / "data", model, overwrite=True)
+    assert contents(model) == contents(gan)
+
+
+@pytest.mark.parametrize("key", ["classes", "sizes", "seen", "format_version"])
+def test_a_card_without_a_key_is_named(gan, tmp_path, key):
+    card = shutil.copytree(gan, tmp_path / "model") / "model.json"
+    card.write_text(json.dumps({name: value for name, value in json.loads(card.read_text()).items() if name != key}))
+    with pytest.raises(atss.AtssError, match=f"model.json: damaged: .*{key}"):
+        atss.sample(tmp_path / "a.png", model=card.parent)

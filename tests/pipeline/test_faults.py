@@ -8,15 +8,19 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
+from distributed import Client, get_worker
 from helpers import UTM, contents, free_port, ground, job, process, save_json, wait_for, write_raster
 
 import atss
 from atss.pipeline.run import commit
 from atss.pipeline.run.workers import Workers
+from atss.storage.kinds import DATASET
 
 KILLS = int(os.environ.get("ATSS_KILLS", 3))
 
@@ -51,7 +55,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(undisturbed, tmp_path, seed):
         running.kill()
     wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in family))
     finished = (out / "run.json").exists()
-    assert not finished or contents(out).items() >= expected.items()
+    assert not finished or contents(out).items() >= {(k, v) for k, v in expected.items() if k != DATASET.checksums}
     kept = {path: path.stat().st_mtime_ns for path in committed_tiles(out)}
     atss.generate(manifest, out, workers=1)
     assert contents(out) == expected
@@ -69,31 +73,72 @@ def test_any_number_of_workers_writes_the_same_bytes(undisturbed, tmp_path, work
     assert contents(tmp_path / "out") == undisturbed[1]
 
 
-def test_a_cluster_survives_a_killed_worker_and_sends_rendering_to_the_gpu(undisturbed, tmp_path):
-    from distributed import Client, get_worker
-
-    port, out = free_port(), tmp_path / "out"
+@contextmanager
+def cluster(folder):
+    """Its address, a worker that declares a GPU, and a plain one."""
+    port = free_port()
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
-    worker = ["dask", "worker", address, *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path]
+    worker = ["dask", "worker", address, *local, "--nthreads", 1, "--no-nanny", "--local-directory", folder]
     with (
         process("dask", "scheduler", "--port", port, *local),
-        process(*worker, "--name", "card", "--resources", "GPU=1"),
-        process(*worker, "--name", "plain") as victim,
-        ThreadPoolExecutor() as background,
+        process(*worker, "--name", "card", "--resources", "GPU=1") as card,
+        process(*worker, "--name", "plain"),
     ):
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        with Workers(scheduler=address) as workers:
-            workers.start()
-            tasks = [lambda: (time.sleep(0.05), get_worker().name)[1]] * 12
-            assert set(workers.run("", tasks, 12, gpu=True)) == {"card"}
-            assert set(workers.run("", tasks, 12)) == {"card", "plain"}
+        yield address, card
+
+
+def test_a_cluster_sends_gpu_work_to_the_gpu_until_that_worker_dies(tmp_path):
+    def name():
+        time.sleep(0.05)
+        (tmp_path / "started").touch()
+        return get_worker().name
+
+    with (
+        cluster(tmp_path) as (address, card),
+        Workers(scheduler=address) as workers,
+        ThreadPoolExecutor() as background,
+    ):
+        workers.start()
+        assert set(workers.run("", [name] * 12, 12, gpu=True)) == {"card"}
+        assert set(workers.run("", [name] * 12, 12)) == {"card", "plain"}
+        (tmp_path / "started").unlink()
+        run = background.submit(workers.run, "", [name] * 40, 40, gpu=True)
+        wait_for((tmp_path / "started").exists)
+        card.kill()
+        names = run.result(timeout=120)
+    assert len(names) == 40 and names[-1] == "plain"
+
+
+def test_a_cluster_that_loses_a_worker_writes_the_same_bytes(undisturbed, tmp_path):
+    out = tmp_path / "out"
+    with cluster(tmp_path) as (address, victim), ThreadPoolExecutor() as background:
         run = background.submit(atss.generate, undisturbed[0], out, scheduler=address)
         wait_for(lambda: tiles(out) > 100 or run.done())
         victim.kill()
         run.result()
     assert contents(out) == undisturbed[1]
+
+
+def test_a_slow_task_holds_up_no_other_and_an_error_shows_at_once(tmp_path):
+    def wait_for_the_last():
+        deadline = time.monotonic() + 60
+        while not (tmp_path / "last").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return (tmp_path / "last").exists()
+
+    def fail():
+        raise atss.AtssError("broken")
+
+    with Workers(2) as workers:
+        workers.start()
+        assert workers.run("", [wait_for_the_last, *[int] * 300, (tmp_path / "last").touch], 302)[0] is True
+        tasks = iter([partial(time.sleep, 600), fail, *[partial(time.sleep, 600)] * 100])
+        with pytest.raises(atss.AtssError, match="broken"):
+            workers.run("", tasks, 102)
+        assert len(list(tasks)) > 90
 
 
 def test_a_second_run_on_the_folder_is_refused_and_harms_nothing(undisturbed, tmp_path):
@@ -118,12 +163,17 @@ def test_a_full_disk_is_named_and_finished_work_is_kept(undisturbed, tmp_path, m
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return write_bytes(path, content)
 
-    with monkeypatch.context() as patch, pytest.raises(atss.AtssError, match=r"000200_a\.jpg.*No space left"):
+    with monkeypatch.context() as patch, pytest.raises(atss.AtssError, match=r"out: cannot be written: No space left"):
         patch.setattr(Path, "write_bytes", filling)
         atss.generate(undisturbed[0], out, workers=1)
-    assert len(committed_tiles(out)) >= 190 and not (out / "run.json").exists()
+    kept = {path: path.stat().st_mtime_ns for path in committed_tiles(out)}
+    assert len(kept) >= 190
+    with pytest.raises(atss.AtssError, match="is unfinished"):
+        atss.validate(out)
+    (out / "images/train/000001_a.jpg").unlink()  # so its shard counts as not done
     atss.generate(undisturbed[0], out, workers=1)
     assert contents(out) == undisturbed[1]
+    assert sum(path.stat().st_mtime_ns == time for path, time in kept.items()) == len(kept) - 16
 
 
 @pytest.mark.parametrize(("damage", "message"), [(0.5, r"b\.tif: corrupt, truncated"), (1, r"b\.tif: changed during")])

@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 import timm
 import torch
+import yaml
 from helpers import UTM, annotations, coco, ground, job, run, save_json, tile, write_raster
 
 import atss
 from atss.labels.label import Label, LabelledImage
+from atss.labels.read import read_labels
 from atss.models import detector
 from atss.models.framing import REFINER_REACH
-from atss.reports import features, scoring
+from atss.pipeline.run.workers import Workers
+from atss.reports import detector_data, features, scoring
 
 NASTY = "<img src=x onerror=document.title='hacked'>"
 
@@ -192,3 +195,46 @@ def test_evaluate_refuses_scenes_that_training_has_seen(world, tmp_path):
     spring, autumn = (labels_on(write_raster(tmp_path / f"{n}.tif", ground(seed=90 + n), **UTM)) for n in range(2))
     with pytest.raises(atss.AtssError, match="shows the same ground"):
         atss.evaluate(folder / "synthetic", spring, autumn, tmp_path / "eval")
+
+
+def test_a_gap_comes_with_a_probe_and_steps_whose_yaml_narrows_it(world, report, tmp_path):
+    (folder, manifest), (record, options) = world, report
+    assert record["finding"] == "distinguishable" and record["probe"]["synthetic_real"]["low"] > 0.6
+    assert "times in 100" in record["verdict"] and "flatters it" in record["verdict"]
+    for step in record["next_steps"]:
+        assert atss.load_manifest(manifest | yaml.safe_load(step["yaml"])).aircraft
+    brighter = next(step for step in record["next_steps"][:2] if step["title"] == "Make them brighter")
+    atss.generate(manifest | yaml.safe_load(brighter["yaml"]), tmp_path / "ds")
+    after = atss.domain_gap_report(
+        tmp_path / "ds", folder / "real/real.json", tmp_path / "gap", features=options["features"]
+    )
+    assert after["traits"]["brightness"]["synthetic"] > record["traits"]["brightness"]["synthetic"] + 8
+    assert (folder / "gap/index.html").read_text().rstrip().endswith("</ol>\n</html>")
+
+
+def test_a_refiner_is_refused_at_another_resolution_and_sent_to_the_gpu(world, refiner, tmp_path, monkeypatch):
+    manifest = job(write_raster(tmp_path / "a.png"), refiner=refiner)
+    with pytest.raises(atss.AtssError, match=r"refiner: it was trained at 0\.5 m per pixel, and a\.png is at 1\.2"):
+        atss.generate(job(tmp_path / "a.png", scene={"gsd": 1.2}, refiner=refiner), tmp_path / "out")
+    asked, run_tasks = {}, Workers.run
+
+    def noted(self, title, tasks, total, gpu=False):
+        asked[title] = gpu
+        return run_tasks(self, title, tasks, total, gpu)
+
+    monkeypatch.setattr(Workers, "run", noted)
+    atss.generate(manifest, tmp_path / "out")
+    assert asked == {"Surveying": False, "Rendering": True, "Composing": True}
+
+
+def test_evaluate_draws_on_every_tile_however_few_fit_in_memory(world, monkeypatch):
+    monkeypatch.setattr(detector_data, "MOST_PIXELS", 1)
+    images = read_labels(world[0] / "synthetic")
+    pool = detector_data.Pool(images, detector_data.Zoom(images, [], None), [NASTY])
+    assert sum(len(pool[index].boxes) for index in range(len(pool))) == 56
+
+
+def test_evaluate_takes_no_synthetic_aircraft_for_real_ones(world, tmp_path):
+    folder, _ = world
+    with pytest.raises(atss.AtssError, match=r"--val: .* has synthetic aircraft"):
+        atss.evaluate(folder / "synthetic", folder / "real/real.json", folder / "val", tmp_path / "eval")

@@ -2,16 +2,23 @@
 
 import json
 import os
+import random
+import uuid
+from contextlib import suppress
 
 import fsspec
 import pytest
+import s3fs
 from helpers import UTM, contents, feature_collection, ground, job, run, save_json, write_raster
 from moto.server import ThreadedMotoServer
 
 import atss
 from atss.pipeline.run import commit
-from atss.storage import remote
-from atss.storage.files import locked
+from atss.storage import object_store
+from atss.storage.object_store import ObjectStore
+from atss.storage.stores import path_or_url
+
+PLACE_BOUND = {"run.json": None, "atss-dataset.sha256": None}  # these record where the scenes were
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +79,7 @@ def manifest(root, **output):
 def fetched(s3, name, tmp_path):
     s3.get(f"bucket/{name}/", f"{tmp_path}/{name}/", recursive=True)
     assert atss.validate(tmp_path / name) == [] and not list((tmp_path / name).glob(".*"))
-    return contents(tmp_path / name) | {"run.json": None}  # which records where the scenes were
+    return contents(tmp_path / name) | PLACE_BOUND
 
 
 @pytest.mark.parametrize(
@@ -85,7 +92,7 @@ def test_s3_in_and_out_gives_the_same_bytes_as_a_disk(s3, inputs, tmp_path, outp
     path = save_json(tmp_path / "job.json", manifest("s3://bucket/in", **output))
     result = run("generate", "--manifest", path, "-o", f"s3://bucket/{name}", "--workers", workers)
     assert f"Open s3://bucket/{name}/preview.png" in result.stdout, result.stderr
-    assert fetched(s3, name, tmp_path) == contents(tmp_path / "local") | {"run.json": None}
+    assert fetched(s3, name, tmp_path) == contents(tmp_path / "local") | PLACE_BOUND
     recorded = json.loads(s3.cat(f"bucket/{name}/run.json"))["manifest"]
     assert str(atss.load_manifest(recorded).scenes[1].path) == "s3://bucket/in/plain"
 
@@ -95,7 +102,7 @@ def test_a_run_on_s3_resumes_and_is_replaced_only_when_told(s3, tmp_path, monkey
     call, calls = commit.WriteShard.__call__, []
 
     def second_fails(shard):
-        calls.append(shard.commit.name)
+        calls.append(shard.commit)
         if len(calls) == 2:
             raise KeyboardInterrupt
         call(shard)
@@ -108,21 +115,21 @@ def test_a_run_on_s3_resumes_and_is_replaced_only_when_told(s3, tmp_path, monkey
     atss.generate(wanted, "s3://bucket/resumed")
     assert calls.count(calls[0]) == 1
     atss.generate(wanted, tmp_path / "local")
-    assert fetched(s3, "resumed", tmp_path) == contents(tmp_path / "local") | {"run.json": None}
+    assert fetched(s3, "resumed", tmp_path) == contents(tmp_path / "local") | PLACE_BOUND
     atss.generate(wanted | {"output": {}, "aircraft": []}, "s3://bucket/resumed", overwrite=True)
     assert len(s3.ls("bucket/resumed/images/train")) == 1
 
 
 def test_a_live_run_keeps_its_lease_and_a_dead_one_loses_it(s3, monkeypatch):
-    monkeypatch.setattr(remote, "HEARTBEAT", 0.1)
-    folder = remote.path_or_url("s3://bucket/leased")
-    with locked(folder), pytest.raises(atss.AtssError, match="another run"), locked(folder):
+    monkeypatch.setattr(object_store, "HEARTBEAT", 0.1)
+    folder = path_or_url("s3://bucket/leased")
+    with ObjectStore().locked(folder), pytest.raises(atss.AtssError, match="another run"), ObjectStore().locked(folder):
         pass
-    monkeypatch.setattr(remote, "PATIENCE", 0.3)
-    s3.pipe("bucket/leased/.lock", b"a run that was killed")
-    with locked(folder):
-        assert b"killed" not in s3.cat("bucket/leased/.lock")
-    assert not s3.exists("bucket/leased/.lock")
+    monkeypatch.setattr(object_store, "PATIENCE", 0.3)
+    s3.pipe("bucket/leased/.atss-lock", b"a run that was killed")
+    with ObjectStore().locked(folder):
+        assert b"killed" not in s3.cat("bucket/leased/.atss-lock")
+    assert not s3.exists("bucket/leased/.atss-lock")
 
 
 @pytest.mark.parametrize(
@@ -139,3 +146,58 @@ def test_a_wrong_url_is_named_and_nothing_is_made(s3, tmp_path, change, out, mes
     with pytest.raises(atss.AtssError, match=message):
         atss.generate(job(write_raster(tmp_path / "a.png")) | change, out)
     assert s3.ls("") == ["bucket"] and not s3.exists("bucket/ds")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    return job(
+        write_raster(tmp_path_factory.mktemp("small") / "a.png", ground(160, 160)), 1, output={"formats": ["yolo"]}
+    )
+
+
+def objects(s3, prefix):
+    return {key: s3.cat_file(key) for key in s3.find(prefix)}
+
+
+@pytest.mark.parametrize("name", ["run[1]", "run*", "run?", "ru[n]1/d*s"])
+def test_pattern_characters_in_a_url_are_taken_literally(s3, small, name):
+    top = f"bucket/{uuid.uuid4().hex}"
+    atss.generate(small, f"s3://{top}/run1")
+    s3.pipe_file(f"{top}/run1/ds/run.json", b"mine")
+    neighbour = objects(s3, f"{top}/run1")
+    for seed in range(2):
+        atss.generate(small | {"seed": seed}, f"s3://{top}/{name}", overwrite=True)
+    assert json.loads(s3.cat_file(f"{top}/{name}/run.json"))["manifest"]["seed"] == 1
+    assert objects(s3, f"{top}/run1") == neighbour and len(s3.find(top)) == 2 * len(neighbour) - 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_planted_objects_and_edits_survive(s3, small, seed):
+    rng = random.Random(seed)
+    top = f"bucket/{uuid.uuid4().hex}"
+    out = f"{top}/{rng.choice(['a[1]', 'a*', 'a?'])}"
+    atss.generate(small, f"s3://{out}")
+    places = [f"{top}/a1/images", out, f"{out}/notes", f"{out}/images/train", f"{out}/labels", f"{out}/.unfinished"]
+    keys = [f"{rng.choice(places)}/{name}" for name in rng.sample(["*", "?.png", "[0-9]*_a.png", "mine.txt"], 2)]
+    keys += rng.sample(s3.find(out), seed % 2)
+    planted = {key: rng.randbytes(20) for key in keys}
+    for key, content in planted.items():
+        s3.pipe_file(key, content)
+    for change, overwrite in (({}, False), ({"seed": 1}, False), ({"seed": 1}, True)):
+        with suppress(atss.AtssError):
+            atss.generate(small | change, f"s3://{out}", overwrite=overwrite)
+        assert objects(s3, top).items() >= planted.items()
+
+
+def test_credentials_limited_to_a_prefix_are_enough(s3, inputs, monkeypatch):
+    call = s3fs.S3FileSystem._call_s3
+
+    async def within_policy(self, method, *others, **request):
+        if not request.get("Key", request.get("Prefix", "")).startswith(("in/", "team/ds/")):
+            raise PermissionError(f"Access Denied: {method} {request}")
+        return await call(self, method, *others, **request)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", within_policy)
+    for overwrite in (False, True):
+        summary = atss.generate(manifest("s3://bucket/in"), "s3://bucket/team/ds", overwrite=overwrite)
+        assert summary.aircraft == {"A320": 9}

@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from atss.aircraft.chips.cut import CONTEXT, MAX_CROP, Crop
-from atss.labels.label import DEFAULT_CLASS
+from atss.labels.label import DEFAULT_CLASS, LabelledImage
 from atss.pictures import resize, to_uint8
 from atss.scenes.look import FULL_RANGE, measure_levels
-from atss.scenes.raster import open_raster
 from atss.scenes.window import Window
 
 APRON_GREY = 120
@@ -28,9 +27,9 @@ def classes_of(paths: Sequence[Path], folder: Path) -> list[str]:
     return [" ".join(place if uses[place[-1:]] > 1 else place[-1:]) or DEFAULT_CLASS for place in places]
 
 
-def crops_of_pictures(paths: Sequence[Path], folder: Path, gsd: float | None, nose_up: bool) -> Iterator[Crop]:
-    for path, category in zip(paths, classes_of(paths, folder), strict=True):
-        raster = open_raster(path, gsd=gsd)
+def crops_of_pictures(pictures: Sequence[LabelledImage], folder: Path, nose_up: bool) -> Iterator[Crop]:
+    for picture, category in zip(pictures, classes_of([one.path for one in pictures], folder), strict=True):
+        raster = picture.open()
         pixels, opaque = raster.read(raster.extent)
         rgb, transparent = raster.stretch.display(pixels), opaque.any() and not opaque.all()
         content = Window(*cv2.boundingRect(opaque.view(np.uint8))) if transparent else raster.extent

@@ -18,6 +18,7 @@ from atss.models.framing import FILL
 from atss.pictures import resize, to_uint8
 from atss.progress import progress
 from atss.scenes.look import Levels, measure_levels
+from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
 MIN_SYMMETRY = 0.7
@@ -50,6 +51,7 @@ class ChipSet:
     rejected: Counter[str] = field(default_factory=Counter)
     nose_up: bool = True
     margins: list[float] = field(default_factory=list)  # box side over mask side, of rejected crops too
+    seen: list[Trace] = field(default_factory=list)  # the imagery that they were cut from
 
     @property
     def classes(self) -> list[str]:
@@ -83,7 +85,7 @@ class Crop:
         return Window((len(self.rgb) - side) // 2, (len(self.rgb) - side) // 2, side, side)
 
 
-def crops_of(images: Sequence[LabelledImage], gsd: float | None, rejected: Counter[str]) -> Iterator[Crop]:
+def crops_of(images: Sequence[LabelledImage], rejected: Counter[str]) -> Iterator[Crop]:
     for image in images:
         labels = []
         for label in image.labels:
@@ -93,7 +95,7 @@ def crops_of(images: Sequence[LabelledImage], gsd: float | None, rejected: Count
                 labels.append(label)
         if not labels:
             continue
-        raster = image.open(gsd)
+        raster = image.open()
         steps = np.full((len(labels), 2), np.nan)  # metres per pixel, along x and y
         if raster.ground.has_scale:
             frames = raster.ground.frames(np.array([label.centre for label in labels]))
@@ -129,12 +131,12 @@ def _unusable(label: Label, image: LabelledImage) -> str | None:
     return None
 
 
-def cut_chips(crops: Iterator[Crop], total: int, found: ChipSet) -> ChipSet:
+def cut_chips(crops: Iterator[Crop], total: int, found: ChipSet, device: str) -> ChipSet:
     """Add the usable crops to `found`, and count the others in it."""
     with progress("Cutting chips", total) as advance:
         while batch := list(islice(crops, segment.BATCH)):
             if found.nose_up:
-                _fill_masks([crop for crop in batch if crop.mask is None])
+                _fill_masks([crop for crop in batch if crop.mask is None], device)
             for crop in batch:
                 if found.nose_up and crop.boxed:
                     found.margins += [margin for margin in crop.margins().tolist() if margin <= LOOSEST]
@@ -148,14 +150,14 @@ def cut_chips(crops: Iterator[Crop], total: int, found: ChipSet) -> ChipSet:
     return found
 
 
-def _fill_masks(crops: list[Crop]) -> None:
+def _fill_masks(crops: list[Crop], device: str) -> None:
     if not crops:
         return
     windows = [crop.around_box(PROMPT_CONTEXT) for crop in crops]
     places = [window.within(Window(0, 0, 0, 0)) for window in windows]
     pictures = [crop.rgb[place] for crop, place in zip(crops, places, strict=True)]
     boxes = [crop.box - window.x for crop, window in zip(crops, windows, strict=True)]
-    for crop, place, mask in zip(crops, places, segment.segment(pictures, boxes), strict=True):
+    for crop, place, mask in zip(crops, places, segment.segment(pictures, boxes, device), strict=True):
         crop.mask = np.zeros(crop.rgb.shape[:2], np.float32)
         crop.mask[place] = largest_part(mask)
 

@@ -11,6 +11,7 @@ import numpy as np
 from atss.aircraft.chips.cut import ChipSet
 from atss.aircraft.design import Design
 from atss.aircraft.target import Target
+from atss.scenes.traces import Trace
 
 
 class Examples(Protocol):
@@ -87,7 +88,7 @@ class Source(Protocol):
         return ""
 
     @property
-    def seen(self) -> tuple[str, ...]:
+    def seen(self) -> Sequence[Trace]:
         """The real imagery that it learnt from."""
         return ()
 

@@ -1,7 +1,7 @@
 """`source: gan`: aircraft that AWCA-GAN draws, each fitted by GE to the ground under it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -15,6 +15,7 @@ from atss.models.card import CARD, GAN, STARTER, WEIGHTS, class_index, read_card
 from atss.models.framing import FILL
 from atss.pictures import to_uint8
 from atss.scenes.look import grey_levels
+from atss.scenes.traces import Trace, seen_by
 
 LARGEST_ENLARGEMENT = 256  # pixels
 REDRAWS = 16
@@ -48,7 +49,6 @@ class GanSource(Source):
     size: int
     fit: str
     weights_digest: str
-    learnt_from: tuple[str, ...] = field(compare=False)
 
     @property
     def folder(self) -> Path:
@@ -92,8 +92,8 @@ class GanSource(Source):
         return self.weights_digest
 
     @property
-    def seen(self) -> tuple[str, ...]:
-        return self.learnt_from
+    def seen(self) -> Sequence[Trace]:
+        return seen_by(read_card(self.folder, GAN))
 
 
 def open_source(request: Request) -> tuple[Source, Sizes]:
@@ -103,5 +103,5 @@ def open_source(request: Request) -> tuple[Source, Sizes]:
         raise AtssError(f"{model}: was trained with --preset paper, so it draws no mask to take a label from")
     index = class_index(card, name, model)
     lengths, aspects = np.array(card["sizes"][name], float).T
-    source = GanSource(model, index, card["size"], request.fit, card["weights_digest"], tuple(card["sources"]))
+    source = GanSource(model, index, card["size"], request.fit, card["weights_digest"])
     return source, Sizes.alike(name, lengths, aspects)

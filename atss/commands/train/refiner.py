@@ -1,17 +1,23 @@
 """`atss train refiner`: from a synthetic dataset and real labels to a stored SimGAN refiner."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from atss.aircraft.sightings import Sighting, read_aircraft, sightings
 from atss.errors import AtssError
-from atss.labels.label import fingerprints
+from atss.labels import lineage
+from atss.labels.label import identity_of, with_fallback_gsd
+from atss.models.budget import Budget
 from atss.models.card import REFINER
-from atss.models.model_folder import training_in
 from atss.options import REFINER_IDENTITY
 from atss.pictures import resize
-from atss.storage.files import StrPath, digest, stamp, to_json
+from atss.scenes.traces import to_records
+from atss.storage.files import digest, to_json
+from atss.storage.kinds import MODEL
+from atss.storage.ownership import Claim
+from atss.storage.stores import StrPath
 
 MOST_CROPS = 4000
 FEWEST_CROPS = 4
@@ -23,12 +29,20 @@ def _at(sighting: Sighting, gsd: float | None) -> np.ndarray:
     return resize(sighting.rgb, side, side)
 
 
+def _resolution(crops: list[Sighting]) -> dict[str, Any]:
+    known = [one.gsd for one in crops if one.gsd]
+    if len(known) < len(crops):
+        return {"gsd": None}
+    return {"gsd": float(np.median(known)), "gsd_range": [min(known), max(known)]}
+
+
 def train_refiner(
     synthetic: StrPath,
     real: StrPath,
     out: StrPath,
     *,
     images: StrPath | None = None,
+    leave_out: StrPath | None = None,
     gsd: float | None = None,
     identity: float | None = None,
     steps: int | None = None,
@@ -37,29 +51,40 @@ def train_refiner(
     device: str = "auto",
     overwrite: bool = False,
 ) -> Path:
-    """Train a refiner in the folder `out`, or resume the run there. The two sets need not be paired."""
-    drawn = read_aircraft(Path(synthetic), synthetic=True)
-    seen = read_aircraft(Path(real), Path(images) if images else None, synthetic=False)
+    """Train a refiner in the folder `out`, or resume the run there. The two sets need not be paired.
+
+    `leave_out` is labels of held-out scenes; real images that show those are not used.
+    """
+    held_out = lineage.scenes_labelled_in(leave_out, images)
+    drawn = with_fallback_gsd(read_aircraft(Path(synthetic), synthetic=True), gsd)
+    labelled = read_aircraft(Path(real), Path(images) if images else None, synthetic=False)
+    labelled = lineage.without(with_fallback_gsd(labelled, gsd), held_out)
+    # A dataset's record speaks for its tiles, of which there may be very many.
+    seen = lineage.seen_in(labelled) + (lineage.made_from(drawn) or lineage.seen_in(drawn))
+    lineage.refuse_seen(held_out, seen, str(synthetic), "Generate it with those scenes held out.")
+    identity = identity or REFINER_IDENTITY
+    inputs = [Path(synthetic), Path(real), *(image.path for image in drawn + labelled)]
+    settings = [REFINER, identity_of(drawn), identity_of(labelled), identity, seed]
+    claim = Claim(Path(out), MODEL, digest(to_json(settings)), inputs, overwrite)
+    claim.check()
 
     from atss.models import checkpoint, training
     from atss.models.device import choose_device
     from atss.models.refiner.networks import guides
     from atss.models.refiner.trainer import RefinerTrainer
 
-    folder, hardware, identity = Path(out), choose_device(device), identity or REFINER_IDENTITY
-    inputs = [(stamp(image.path), [label.bbox for label in image.labels]) for image in drawn + seen]
-    with training_in(folder, digest(to_json([REFINER, inputs, gsd, identity, seed])), overwrite):
-        fakes = [one for one in sightings(drawn, MOST_CROPS, seed) if one.mask is not None]
-        reals = sightings(seen, MOST_CROPS, seed, gsd)
-        for path, found, kind in ((synthetic, fakes, "synthetic aircraft with masks"), (real, reals, "real aircraft")):
-            if len(found) < FEWEST_CROPS:
-                raise AtssError(f"{path}: has {len(found)} whole {kind}, and a refiner needs at least {FEWEST_CROPS}")
-        metres = float(np.median([one.gsd for one in fakes])) if all(one.gsd for one in fakes) else None
-        guided = [np.dstack([one.rgb, guides(np.asarray(one.mask))]) for one in fakes]
-        trainer = RefinerTrainer(guided, [_at(one, metres) for one in reals], identity, hardware, seed)
-        spent = training.run(trainer, folder, training.Budget.of(steps, minutes), seed)
-        record = {"identity": identity, "seed": seed, "synthetic": len(fakes), "real": len(reals), **spent}
-        checkpoint.save_model(
-            folder, REFINER, trainer.model, {"gsd": metres, "training": record, "sources": fingerprints(seen)}
-        )
-    return folder
+    hardware = choose_device(device)
+    fakes = [one for one in sightings(drawn, MOST_CROPS, seed) if one.mask is not None]
+    reals = sightings(labelled, MOST_CROPS, seed)
+    for path, found, kind in ((synthetic, fakes, "synthetic aircraft with masks"), (real, reals, "real aircraft")):
+        if len(found) < FEWEST_CROPS:
+            raise AtssError(f"{path}: has {len(found)} whole {kind}, and a refiner needs at least {FEWEST_CROPS}")
+    card = _resolution(fakes)
+    guided = [np.dstack([one.rgb, guides(np.asarray(one.mask))]) for one in fakes]
+    trainer = RefinerTrainer(guided, [_at(one, card["gsd"]) for one in reals], identity, hardware, seed)
+    with claim.held() as (outbox, _):
+        spent = training.run(trainer, outbox, Budget.of(steps, minutes), seed)
+        card["training"] = {"identity": identity, "seed": seed, "synthetic": len(fakes), "real": len(reals), **spent}
+        with outbox.staged() as folder:
+            checkpoint.save_model(folder, REFINER, trainer.model, card | {"seen": to_records(seen)})
+    return Path(out)

@@ -1,21 +1,25 @@
 """`atss train starter`: the starter model again, from airframes rendered on drawn ground and nothing else."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from atss import __version__
 from atss.aircraft.catalogue import catalogue
 from atss.aircraft.chips import chip_store
 from atss.aircraft.chips.cut import Chip, ChipSet
-from atss.aircraft.chips.real_aircraft import chips_of, read_examples
+from atss.aircraft.chips.real_aircraft import read_real_aircraft
 from atss.aircraft.design import Design
 from atss.commands.generate import generate
-from atss.commands.train.gan import train
+from atss.commands.train.gan import CHIPS, train
+from atss.labels.dataset import read_run
 from atss.pictures import save_picture, to_uint8
 from atss.scenes.airfield import draw_airfield
-from atss.storage.files import StrPath
+from atss.scenes.traces import seen_by
+from atss.storage.kinds import STARTER_CHIPS
+from atss.storage.ownership import Claim
+from atss.storage.stores import StrPath
 
 # The first paper's seven families, as wing, engine and number of engines.
 FAMILIES = {
@@ -49,7 +53,7 @@ def _draw_scenes(folder: Path) -> None:
         save_picture(folder / f"{seed}.png", to_uint8(tinted))
 
 
-def _chips(family: str, scenes: Path, out: Path) -> Iterator[Chip]:
+def _chips(family: str, scenes: Path, out: Path) -> list[Chip]:
     members, seed = _members(family), list(FAMILIES).index(family)
     manifest = {
         "seed": seed,
@@ -63,16 +67,28 @@ def _chips(family: str, scenes: Path, out: Path) -> Iterator[Chip]:
         "output": {"tile": 2048, "tiles": 3 * SCENES},
     }
     generate(manifest, out, workers=1, overwrite=True)
-    yield from chips_of(out, read_examples(out), None).chips
+    return read_real_aircraft(out).chips().chips
 
 
-def train_starter(out: StrPath, *, steps: int | None = None, device: str = "auto") -> Path:
+def _render_chips() -> ChipSet:
+    with TemporaryDirectory() as name:
+        scenes, dataset = Path(name, "scenes"), Path(name, "dataset")
+        _draw_scenes(scenes)
+        found = ChipSet()
+        for family in FAMILIES:
+            found.chips += _chips(family, scenes, dataset)
+            found.seen += seen_by(read_run(dataset))
+    return found
+
+
+def train_starter(out: StrPath, *, steps: int | None = None, device: str = "auto", overwrite: bool = False) -> Path:
     """Render the chips into `out`/chips.zarr, and train `out`/model on them. Running it again resumes."""
-    store = Path(out) / "chips.zarr"
-    if not store.exists():
-        with TemporaryDirectory() as name:
-            scenes, dataset = Path(name) / "scenes", Path(name) / "dataset"
-            _draw_scenes(scenes)
-            chips = [chip for family in FAMILIES for chip in _chips(family, scenes, dataset)]
-        chip_store.save(ChipSet(chips), store)
-    return train(store, Path(out) / "model", size=SIZE, start="none", steps=steps or STEPS, device=device)
+    folder = Path(out)
+    with Claim(folder, STARTER_CHIPS, __version__, [], overwrite).held() as (outbox, found):
+        if not found.is_whole(CHIPS):
+            with outbox.staged() as stage:
+                chip_store.save(_render_chips(), stage / CHIPS)
+    budget = steps or STEPS
+    return train(
+        folder / CHIPS, folder / "model", size=SIZE, start="none", steps=budget, device=device, overwrite=overwrite
+    )

@@ -12,14 +12,17 @@ from atss.errors import AtssError
 from atss.labels.label import KEYPOINTS, Label, LabelledImage
 from atss.labels.locate import ImageFinder
 from atss.labels.masks import polygon_area, trace
-from atss.storage.files import atomic, read_json, to_json
+from atss.storage.files import read_json, to_json
 
 IMAGE_DETAILS = ("scene", "window", "layout", "sun", "crs", "transform")
 LABEL_DETAILS = ("type", "source", "blend", "length", "ground", "aircraft_id")
 
 
 def read(path: Path, finder: ImageFinder) -> list[LabelledImage]:
-    document = read_json(path)
+    return parse(read_json(path), path, finder)
+
+
+def parse(document: Any, path: Path, finder: ImageFinder) -> list[LabelledImage]:
     if not isinstance(document, dict) or not isinstance(document.get("images"), list):
         raise AtssError(f"{path}: not a COCO file: it has no list of `images`")
     where = "categories"
@@ -156,7 +159,8 @@ def write_stream(path: Path, categories: Sequence[str], images: Iterable[bytes],
             for number, name in enumerate(categories, 1)
         ],
     }
-    with atomic(path) as partial, partial.open("wb") as file:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
         file.write(to_json(head)[:-1] + b',\n"images":[')
         file.writelines(b"%s\n%s" % (b"," * (index > 0), record) for index, record in enumerate(images))
         file.write(b'],\n"annotations":[')

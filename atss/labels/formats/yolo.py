@@ -104,15 +104,19 @@ def text(image: LabelledImage, categories: Sequence[str], kind: str) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def config(splits: Sequence[str], categories: Sequence[str], kind: str) -> str:
+def settings(splits: Sequence[str], categories: Sequence[str], kind: str) -> dict[str, object]:
     """With no `path`, Ultralytics looks beside the file, so the folder can move."""
     document: dict[str, object] = {"train": "images/train", "val": "images/train"}
     document |= {split: f"images/{split}" for split in splits} | {"names": dict(enumerate(categories))}
     if kind == "yolo-pose":
         document |= {"kpt_shape": [4, 3], "flip_idx": [0, 3, 2, 1]}
+    return document
+
+
+def config(splits: Sequence[str], categories: Sequence[str], kind: str) -> str:
     warning = (
         ""
         if "val" in splits
         else "# There is no validation split, so `val` is the training set and its scores mean little.\n"
     )
-    return warning + yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+    return warning + yaml.safe_dump(settings(splits, categories, kind), sort_keys=False, allow_unicode=True)

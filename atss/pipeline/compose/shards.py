@@ -12,6 +12,8 @@ from atss.pipeline.plan.build import Plan
 from atss.pipeline.render import render_batches
 from atss.scenes.look import Look
 from atss.scenes.window import Window
+from atss.storage.kinds import DATASET
+from atss.storage.ownership import Outbox
 
 SHARD_PIXELS, SHARD_TILES = 2**25, 1024
 FEWEST_SHARDS = 100  # so that workers finish together
@@ -38,7 +40,7 @@ class Shard:
     shadows: bool
     equipment: float
     refiner: Path | None
-    rendered: Path
+    rendered: Path  # the folder that the render stage wrote into
     device: str
 
 
@@ -99,8 +101,10 @@ def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) 
 
 
 def rendered_shard(plan: Plan, numbers: Sequence[int], folder: Path, device: str) -> Shard:
-    """A shard that is ready to compose, with whatever it needs of the render stage done here and now."""
+    """A shard that is ready to compose, with what it needs of the render stage done now, in a temporary folder."""
     shard = make_shard(plan, numbers, folder, device)
-    for batch in render_batches(plan, folder, device, np.concatenate([view.rows for view in shard.views])):
-        batch()
+    rows = np.concatenate([view.rows for view in shard.views])
+    for batch in render_batches(plan, Outbox(folder, DATASET, "temporary"), device, rows):
+        if not (folder / batch.name).exists():
+            batch()
     return shard

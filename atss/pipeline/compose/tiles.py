@@ -19,7 +19,7 @@ from atss.pipeline.compose.shards import Shard, View
 from atss.pipeline.compose.sprite import Sprite, make_sprite
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.table import BLENDS, GROUNDS, Row
-from atss.pipeline.render import batch_path
+from atss.pipeline.render import batch_name
 from atss.scenes.ground import body_axes
 from atss.scenes.look import Look
 from atss.scenes.radiometry import displayed
@@ -124,7 +124,7 @@ def _aircraft(shard: Shard, view: View, rendered: Callable[[int], np.ndarray]) -
 def compose(shard: Shard) -> Iterator[Tile]:
     @cache
     def rendered(batch: int) -> np.ndarray:
-        return np.load(io.BytesIO(batch_path(shard.rendered, batch).read_bytes()))
+        return np.load(io.BytesIO((shard.rendered / batch_name(batch)).read_bytes()))
 
     for _, views in groupby(shard.views, lambda view: view.block):
         ground: tuple[Window, np.ndarray, np.ndarray] | None = None  # read once for all layouts of a block

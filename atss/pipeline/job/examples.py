@@ -1,6 +1,5 @@
 """A manifest's examples, less any on held-out scenes."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,59 +8,57 @@ import numpy as np
 
 from atss.aircraft.chips.cut import ChipSet
 from atss.aircraft.chips.margin import Margin, measure_margin
-from atss.aircraft.chips.real_aircraft import chips_of, read_examples
+from atss.aircraft.chips.real_aircraft import RealAircraft, read_real_aircraft
 from atss.errors import AtssError, about
 from atss.labels.label import LabelledImage
 from atss.manifest import Manifest
 from atss.pipeline.job.scenes import Scene
-from atss.storage.files import fingerprint
+from atss.scenes.raster import open_raster
+from atss.scenes.traces import Trace
 
 MOST_CALIBRATED = 160  # labels; more take minutes to mask and change the margin by under 1%
-
-log = logging.getLogger(__name__)
 
 
 class JobExamples:
     """They are masked only if that is needed."""
 
-    def __init__(self, manifest: Manifest, scenes: Sequence[Scene]) -> None:
-        self.stated, self.labelled = manifest.examples, None
-        if self.stated is None:
+    def __init__(self, manifest: Manifest, scenes: Sequence[Scene], held_out: Sequence[Trace], device: str) -> None:
+        self.device = device
+        self.real: RealAircraft | None = None
+        if (stated := manifest.examples) is None:
             return
         with about("examples"):
-            self.labelled = read_examples(self.stated.path, self.stated.images, self.stated.layer)
-        if self.labelled is not None:
-            # By content, so that a copy of a held-out scene is known too.
-            held_out = {fingerprint(scene.raster.path) for scene in scenes if scene.split != "train"}
+            real = read_real_aircraft(stated.path, stated.images, stated.layer)
             rasters = {scene.raster.path.resolve(): scene.raster for scene in scenes}
-            kept = [
-                replace(image, scene=rasters.get(image.path.resolve()))
-                for image in self.labelled
-                if fingerprint(image.path) not in held_out
-            ]
-            if len(kept) < len(self.labelled):
-                log.info("%d example images are held-out scenes, and are not used", len(self.labelled) - len(kept))
-            self.labelled = kept
+            for image in real.images:
+                image.scene = rasters.get(image.path.resolve())
+                if stated.gsd and not image.scene:  # like a scene's `gsd`, it overrides the file's own
+                    image.scene = open_raster(image.path, gsd=stated.gsd)
+            self.real = real.without(held_out)
 
-    def _cut(self, labelled: list[LabelledImage] | None) -> ChipSet:
-        if self.stated is None:
+    @property
+    def _images(self) -> list[LabelledImage]:
+        return self.real.images if self.real else []
+
+    def _cut(self, real: RealAircraft | None) -> ChipSet:
+        if real is None:
             raise AtssError("`source: cutout` needs `examples`")
         with about("examples"):
-            return chips_of(self.stated.path, labelled, self.stated.gsd)
+            return real.chips(self.device)
 
     @cached_property
     def chips(self) -> ChipSet:
-        return self._cut(self.labelled)
+        return self._cut(self.real)
 
     def has_class(self, name: str) -> bool:
-        return any(label.category == name for image in self.labelled or [] for label in image.labels)
+        return any(label.category == name for image in self._images for label in image.labels)
 
     def margin(self) -> Margin:
-        if self.stated is None:
+        if self.real is None:
             return Margin(1.0, "default")
-        total = sum(len(image.labels) for image in self.labelled or [])
+        total = sum(len(image.labels) for image in self._images)
         if total <= MOST_CALIBRATED or "chips" in vars(self):
             return measure_margin(self.chips)
         chosen = iter(np.random.default_rng(0).permutation(total) < MOST_CALIBRATED)
-        some = [replace(image, labels=[one for one in image.labels if next(chosen)]) for image in self.labelled or []]
-        return measure_margin(self._cut(some))
+        some = [replace(image, labels=[one for one in image.labels if next(chosen)]) for image in self._images]
+        return measure_margin(self._cut(replace(self.real, images=some)))

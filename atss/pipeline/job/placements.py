@@ -11,6 +11,14 @@ from atss.errors import AtssError, about, suggestion
 from atss.manifest import Placement, Placements
 from atss.pipeline.job.placement_table import read_placements
 from atss.pipeline.job.scenes import Scene
+from atss.scenes.raster import Patch
+
+
+class Replaced(NamedTuple):
+    """A real aircraft that leaves its scene if its replacement is placed."""
+
+    patch: Patch
+    labels: frozenset[int]  # places among the scene's labels; more than one if it was labelled twice
 
 
 class FixedAircraft(NamedTuple):
@@ -19,6 +27,7 @@ class FixedAircraft(NamedTuple):
     scene: int
     x: float
     y: float
+    replaces: Replaced | None = None
 
 
 def _rows(placements: Placements) -> Iterator[tuple[str, Placement]]:

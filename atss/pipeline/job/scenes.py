@@ -1,4 +1,4 @@
-"""The manifest's scenes, opened and checked, each with its labels, zones, sun and split."""
+"""The manifest's scenes, opened and checked, each with its labels, zones and sun."""
 
 import re
 import zlib
@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from atss.errors import AtssError, about
+from atss.labels import lineage
 from atss.labels.label import Label, LabelledImage
 from atss.labels.read import read_labels
 from atss.manifest import Manifest, Scenes
 from atss.scenes.raster import Raster, images_in, open_raster
 from atss.scenes.sun import Sun
-from atss.storage.remote import check_reachable
+from atss.scenes.traces import Trace
+from atss.storage.stores import store_of
 
 if TYPE_CHECKING:
     from atss.scenes.zones import Zones
@@ -32,6 +34,7 @@ class Scene:
     ambient: float  # the sky's share of the light, which is all that a shadow gets
     split: str | None
     group: str | None
+    cut_from: list[Trace]  # the scene behind it, if it is itself a tile of a dataset
 
 
 def _files(pattern: Path) -> list[Path]:
@@ -64,7 +67,9 @@ def _listed(entry: Scenes) -> list[LabelledImage] | list[Path]:
 
 def _open(entry: Scenes, listed: Path | LabelledImage) -> Raster:
     path, stated = (listed.path, listed.gsd) if isinstance(listed, LabelledImage) else (listed, None)
-    raster = open_raster(path, gsd=entry.gsd, fallback_gsd=stated, crs=entry.crs, band_names=entry.bands)
+    raster = open_raster(
+        path, gsd=entry.gsd, fallback_gsd=stated or entry.default_gsd, crs=entry.crs, band_names=entry.bands
+    )
     if not raster.ground.has_scale:
         raise AtssError(f"{path} has no georeference: give `gsd` in metres per pixel, or `crs` if it has a world file")
     return raster
@@ -111,7 +116,7 @@ def open_scenes(manifest: Manifest) -> list[Scene]:
     for index, entry in enumerate(manifest.scenes):
         key = f"scenes[{index}]"
         with about(f"{key}.path"):
-            check_reachable(entry.path)
+            store_of(entry.path).check_reachable(entry.path)
             listed = _listed(entry)
             rasters = [_open(entry, item) for item in listed]
         with about(f"{key}.labels"):
@@ -126,12 +131,12 @@ def open_scenes(manifest: Manifest) -> list[Scene]:
                 rng = np.random.default_rng([manifest.seed, zlib.crc32(raster.path.stem.encode())])
                 ambient, sun, gsd = rng.uniform(0.03, 0.24), _sun(entry, raster, rng), raster.gsd
             assert gsd is not None
-            scenes[real_path] = Scene("", raster, gsd, image.labels, zone, sun, ambient, entry.split, entry.group)
+            scenes[real_path] = Scene(
+                "", raster, gsd, image.labels, zone, sun, ambient, entry.split, entry.group, lineage.cut_from(image)
+            )
     levels = zip(*(scene.raster.path.parent.parts for scene in scenes.values()), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    named = [replace(scene, name=Path(*scene.raster.path.parts[shared:]).as_posix()) for scene in scenes.values()]
-    with about("splits"):
-        return _split(named, manifest)
+    return [replace(scene, name=Path(*scene.raster.path.parts[shared:]).as_posix()) for scene in scenes.values()]
 
 
 def _check_labels(raster: Raster, image: LabelledImage) -> None:
@@ -143,20 +148,3 @@ def _check_labels(raster: Raster, image: LabelledImage) -> None:
     for label in image.labels:
         if not label.window.overlap(raster.extent):
             raise AtssError(f"the label at {label.bbox} lies outside {raster.path}")
-
-
-def _split(scenes: list[Scene], manifest: Manifest) -> list[Scene]:
-    """Whole groups go to one split, before any tile is cut, so that no ground is on both sides."""
-    groups = [("group", scene.group) if scene.group else ("scene", scene.name) for scene in scenes]
-    chosen: dict[tuple[str, str], str] = {}
-    for group, scene in zip(groups, scenes, strict=True):
-        if scene.split and chosen.setdefault(group, scene.split) != scene.split:
-            raise AtssError(f"the group '{scene.group}' is in both {chosen[group]} and {scene.split}")
-    free = [group for group in dict.fromkeys(groups) if group not in chosen]
-    counts = {split: max(1, round(share * len(free))) for split, share in sorted(manifest.splits.items())}
-    if counts and sum(counts.values()) > len(free) - ("train" not in chosen.values()):
-        raise AtssError(f"{len(free)} scenes or groups are too few to hold out {' and '.join(counts)} and still train")
-    order = iter(np.random.default_rng(manifest.seed).permutation(len(free)))
-    for split, count in counts.items():
-        chosen |= {free[next(order)]: split for _ in range(count)}
-    return [replace(scene, split=chosen.get(group, "train")) for group, scene in zip(groups, scenes, strict=True)]

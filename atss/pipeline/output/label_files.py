@@ -1,24 +1,35 @@
 """A dataset's labels, in each format that ATSS writes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from atss.labels.dataset import split_file
 from atss.labels.formats import coco, dota, voc, yolo
 from atss.labels.label import LabelledImage
-from atss.labels.read import split_file
-from atss.storage.files import atomic, to_json, write_bytes
+from atss.storage.files import to_json, write_whole
 
 Images = Callable[[str], Iterable[LabelledImage]]  # of a split
 
 
-def _write_geojson(path: Path, images: Iterable[LabelledImage]) -> None:
+def geojson_text(images: Iterable[LabelledImage]) -> Iterator[bytes]:
     from atss.labels.formats.vector import features_of
 
-    features = (to_json(feature) for image in images for feature in features_of(image))
-    with atomic(path) as partial, partial.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","features":[')
-        file.writelines(b"," * (index > 0) + feature for index, feature in enumerate(features))
-        file.write(b"]}")
+    yield b'{"type":"FeatureCollection","features":['
+    for index, feature in enumerate(feature for image in images for feature in features_of(image)):
+        yield b"," * (index > 0) + to_json(feature)
+    yield b"]}"
+
+
+def _folder_for(name: str) -> str:
+    return "labels" if name.startswith("yolo") else name
+
+
+def image_label_file(image: LabelledImage, split: str, categories: Sequence[str], name: str) -> tuple[str, str]:
+    """Its path within the dataset and its text, in a format that has a file for each image."""
+    stem = f"{_folder_for(name)}/{split}/{image.path.stem}"
+    if name == "voc":
+        return f"{stem}.xml", voc.text(image)
+    return f"{stem}.txt", dota.text(image) if name == "dota" else yolo.text(image, categories, name)
 
 
 def _write_split(out: Path, split: str, images: Images, categories: Sequence[str], name: str) -> None:
@@ -31,17 +42,18 @@ def _write_split(out: Path, split: str, images: Images, categories: Sequence[str
         )
         coco.write_stream(split_file(out, split), categories, map(to_json, records), map(to_json, annotations))
     elif name == "geojson":
-        _write_geojson(out / "geojson" / f"{split}.geojson", images(split))
+        (out / "geojson").mkdir(exist_ok=True)
+        with (out / "geojson" / f"{split}.geojson").open("wb") as file:
+            file.writelines(geojson_text(images(split)))
     else:
-        text = {"dota": dota.text, "voc": voc.text}.get(name, lambda image: yolo.text(image, categories, name))
-        with atomic(out / (name if name in ("dota", "voc") else "labels") / split) as folder:
-            folder.mkdir()
-            for image in images(split):
-                (folder / f"{image.path.stem}{'.xml' if name == 'voc' else '.txt'}").write_bytes(text(image).encode())
+        (out / _folder_for(name) / split).mkdir(parents=True)
+        for image in images(split):
+            path, text = image_label_file(image, split, categories, name)
+            (out / path).write_bytes(text.encode())
 
 
 def write_format(out: Path, splits: Sequence[str], images: Images, categories: Sequence[str], name: str) -> None:
     for split in splits:
         _write_split(out, split, images, categories, name)
     if name.startswith("yolo"):
-        write_bytes(out / "data.yaml", yolo.config(splits, categories, name).encode())
+        write_whole(out / "data.yaml", yolo.config(splits, categories, name).encode())

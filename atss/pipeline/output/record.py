@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from atss import __version__
-from atss.pipeline.output.dataset_folder import FORMAT, FORMAT_VERSION
+from atss.labels.dataset import FORMAT, FORMAT_VERSION
 from atss.pipeline.output.writers import writer_for
 from atss.pipeline.plan.build import Plan, Shortfall
 from atss.pipeline.plan.table import GROUNDS
 from atss.pipeline.survey.ground import blank_scenes
+from atss.scenes.traces import to_records
 
 LIBRARIES = ("numpy", "numba", "rasterio", "torch")
 
@@ -51,6 +52,12 @@ class Summary:
 
 def run_record(plan: Plan) -> dict[str, Any]:
     job, summary = plan.job, Summary.of(plan).as_dict()
+    traces = {
+        one.block.scene: [one.trace, *plan.scene_of(block).cut_from]
+        for block, one in enumerate(plan.surveys)
+        if one.trace
+    }
+    ground = [trace for index, scene in enumerate(job.scenes) if scene.split == "train" for trace in traces[index]]
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -60,7 +67,7 @@ def run_record(plan: Plan) -> dict[str, Any]:
         "shortfalls": summary["shortfalls"],
         "unusable_scenes": summary["unusable_scenes"],
         "box_margin": job.margin._asdict(),
-        "sources": job.sources,
+        "classes": job.categories,
         "manifest": job.manifest.model_dump(mode="json", by_alias=True, exclude_none=True),
         "scenes": [
             {
@@ -70,7 +77,9 @@ def run_record(plan: Plan) -> dict[str, Any]:
                 "sun": scene.sun._asdict(),
                 "bands": scene.raster.bands.names,
                 "stretch": scene.raster.stretch,
+                "traces": [trace._asdict() for trace in traces[index]],
             }
-            for scene in job.scenes
+            for index, scene in enumerate(job.scenes)
         ],
+        "seen": to_records(job.learnt_from + ground),
     }

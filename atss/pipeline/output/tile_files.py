@@ -18,7 +18,7 @@ from atss.pictures import encode
 from atss.scenes.radiometry import Stretch, displayed
 from atss.scenes.raster import COLOURS, STRETCH_TAG, Raster, open_raster, opened
 from atss.scenes.window import Window
-from atss.storage.files import PARTIAL_PREFIX, atomic, to_json, writing
+from atss.storage.files import to_json
 
 
 def transform_of(raster: Raster, window: Window) -> tuple[float, ...]:
@@ -27,18 +27,16 @@ def transform_of(raster: Raster, window: Window) -> tuple[float, ...]:
 
 
 def write_tile(path: Path, raster: Raster, window: Window, pixels: np.ndarray, valid: np.ndarray) -> None:
-    """Not atomic: a tile counts only once its shard is committed."""
-    with writing(path):
-        if path.suffix == ".zarr":
-            with atomic(path) as partial:
-                _write_zarr(partial, raster, window, pixels, valid)
-        elif path.suffix == ".tif":
-            with rasterio.MemoryFile() as memory:  # on a full disk, GDAL would only log that it had failed
-                with _geotiff(memory.name, raster, window) as file:
-                    _write_window(file, raster, pixels, valid, Window(0, 0, window.width, window.height))
-                path.write_bytes(memory.read())
-        else:
-            path.write_bytes(encode(displayed(raster.stretch, pixels, valid), path.suffix))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".zarr":
+        _write_zarr(path, raster, window, pixels, valid)
+    elif path.suffix == ".tif":
+        with rasterio.MemoryFile() as memory:  # on a full disk, GDAL would only log that it had failed
+            with _geotiff(memory.name, raster, window) as file:
+                _write_window(file, raster, pixels, valid, Window(0, 0, window.width, window.height))
+            path.write_bytes(memory.read())
+    else:
+        path.write_bytes(encode(displayed(raster.stretch, pixels, valid), path.suffix))
 
 
 @contextmanager
@@ -97,14 +95,15 @@ def _write_zarr(path: Path, raster: Raster, window: Window, pixels: np.ndarray, 
 
 def write_cog(path: Path, raster: Raster, pieces: Iterable[tuple[Window, Path]]) -> None:
     """A piece at a time, so that a scene larger than memory can be written."""
-    with atomic(path) as partial, TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=partial.parent) as folder:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent) as folder:
         scratch = Path(folder, "whole.tif")
         with _geotiff(scratch, raster, raster.extent, tiled=True, bigtiff="if_safer") as file:
             for window, piece in pieces:
                 with opened(piece) as dataset:
                     _write_window(file, raster, dataset.read().transpose(1, 2, 0), dataset.dataset_mask() > 0, window)
         with rasterio.Env(GDAL_PAM_ENABLED=False):
-            rasterio.shutil.copy(scratch, partial, driver="COG", compress="deflate", bigtiff="if_safer")
+            rasterio.shutil.copy(scratch, path, driver="COG", compress="deflate", bigtiff="if_safer")
 
 
 def read_rgb(path: Path) -> np.ndarray:

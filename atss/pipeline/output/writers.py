@@ -15,7 +15,9 @@ from atss.pipeline.output.tile_files import transform_of, write_cog
 from atss.pipeline.plan.build import Plan
 from atss.pipeline.survey.blocks import Tiling
 from atss.scenes.window import Window
-from atss.storage.files import WORK, safe_name
+from atss.storage.files import safe_name
+from atss.storage.kinds import WORK
+from atss.storage.ownership import Outbox
 
 PIECE_SIDE = 2048  # of a whole scene, composed at a time
 
@@ -35,7 +37,7 @@ class Writer(Protocol):
     def path_of(self, tile: Tile) -> str:
         """Where its pixels go, within the dataset's folder."""
 
-    def finish(self, plan: Plan, folder: Path) -> None:
+    def finish(self, plan: Plan, outbox: Outbox) -> None:
         """Once every tile is written."""
 
     def count_images(self, plan: Plan) -> dict[str, int]:
@@ -63,7 +65,7 @@ class TileWriter:
     def path_of(self, tile: Tile) -> str:
         return f"images/{tile.view.scene.split}/{self.file_name(tile.image_id, tile.view.scene)}"
 
-    def finish(self, plan: Plan, folder: Path) -> None:
+    def finish(self, plan: Plan, outbox: Outbox) -> None:
         """Each tile is an image already."""
 
     def count_images(self, plan: Plan) -> dict[str, int]:
@@ -94,13 +96,16 @@ class WholeSceneWriter:
     def _piece(self, number: int) -> str:
         return f"{WORK}/pieces/{number}.tif"
 
-    def finish(self, plan: Plan, folder: Path) -> None:
+    def finish(self, plan: Plan, outbox: Outbox) -> None:
         pieces: dict[int, list[tuple[Window, Path]]] = {}
         for number, (block, _, index, _) in enumerate(plan.tiles.tolist(), 1):
             scene_index, _, windows = plan.surveys[block].block
-            pieces.setdefault(scene_index, []).append((windows[index], folder / self._piece(number)))
+            pieces.setdefault(scene_index, []).append((windows[index], outbox.folder / self._piece(number)))
         for index, scene in enumerate(plan.job.scenes):
-            write_cog(folder / f"images/{scene.split}/{self.file_name(index + 1, scene)}", scene.raster, pieces[index])
+            with outbox.staged() as folder:
+                write_cog(
+                    folder / f"images/{scene.split}/{self.file_name(index + 1, scene)}", scene.raster, pieces[index]
+                )
 
     def count_images(self, plan: Plan) -> dict[str, int]:
         return dict(Counter(str(scene.split) for scene in plan.job.scenes))

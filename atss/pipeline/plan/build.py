@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atss.pipeline.job.load import Job
+from atss.pipeline.job.replacing import without_replaced
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.distribute import Lots, distribute
 from atss.pipeline.plan.fixed import fixed_rows
@@ -29,13 +30,14 @@ class Shortfall(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     job: Job
+    scenes: list[Scene]  # the job's, less the aircraft that have been replaced
     surveys: list[Survey]
     tiles: np.ndarray  # sorted by block and layout; a tile's image id is its place here, plus 1
     rows: np.ndarray  # sorted by scene and layout
     shortfalls: list[Shortfall]
 
     def scene_of(self, block: int) -> Scene:
-        return self.job.scenes[self.surveys[block].block.scene]
+        return self.scenes[self.surveys[block].block.scene]
 
     @cached_property
     def _keys(self) -> np.ndarray:
@@ -55,7 +57,7 @@ def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> P
     zoned = any(scene.zones is not None for scene in job.scenes)
     reason = f"no free {'zone' if zoned else 'ground'} is left that is large enough: add scenes or raise `output.tiles`"
     fleets, counts = np.unique(counted["fleet"][~placed], return_counts=True)
-    shortfalls = [Shortfall(where, 1, why) for where, why in refused]
+    shortfalls = [Shortfall(job.fixed[number][0].where, 1, why) for number, why in refused.items()]
     shortfalls += [
         Shortfall(f"aircraft[{fleet}]", int(count), reason) for fleet, count in zip(fleets, counts, strict=True)
     ]
@@ -63,7 +65,8 @@ def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> P
     rows = rows[np.lexsort((rows["block"], rows["layout"], rows["scene"]))]
     rows["id"] = np.arange(1, len(rows) + 1)
     _cut_batches(job, rows)
-    return Plan(job, surveys, tiles, rows, shortfalls)
+    scenes = without_replaced(job.scenes, (place for n, (place, _) in enumerate(job.fixed) if n not in refused))
+    return Plan(job, scenes, surveys, tiles, rows, shortfalls)
 
 
 def _counted(job: Job, seed: int) -> Iterator[np.ndarray]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from atss.pipeline.job.load import Job
+from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.table import ROW, draw_rows
 from atss.pipeline.survey.grid import NODATA, Survey
 from atss.scenes.ground import body_axes
@@ -18,6 +19,7 @@ MOST_COVERED = 0.05
 
 
 def _cell_under(surveys: Sequence[tuple[int, Survey]], x: float, y: float) -> tuple[int, int] | None:
+    """The block at a point, and what its grid says there."""
     point = Window.covering(x, y, x + 1e-6, y + 1e-6)
     for index, survey in surveys:
         if survey.block.window.overlap(point):
@@ -25,37 +27,71 @@ def _cell_under(surveys: Sequence[tuple[int, Survey]], x: float, y: float) -> tu
     return None
 
 
-def fixed_rows(job: Job, surveys: Sequence[Survey], seed: int) -> tuple[np.ndarray, list[tuple[str, str]]]:
-    """The rows, and each refused placement with its reason."""
-    rows, refused = [np.zeros(0, ROW)], []
-    if not job.fixed:
-        return rows[0], []
+def _row_for(job: Job, number: int, seed: int) -> np.ndarray:
+    place, index = job.fixed[number]
+    fleet = job.fleets[index]
+    row = draw_rows(index, fleet, 1, np.random.default_rng([seed, 1, number]))
+    if not fleet.length:  # one put by hand has its type's own size
+        row["length"] = fleet.sizes.lengths[row["variant"]]
+        row["span"] = row["length"] * fleet.sizes.aspects[row["variant"]]
+    if place.placement.heading is not None:
+        row["heading"] = place.placement.heading % 360
+    row["scene"], row["x"], row["y"] = place.scene, place.x, place.y
+    return row
+
+
+def _outline(row: np.ndarray, scene: Scene) -> np.ndarray:
+    x, y = row["x"][0], row["y"][0]
+    axes = scene.raster.ground.frame(x, y) @ body_axes(row["heading"])[0]
+    return DIAMOND * (row["span"][0], row["length"][0]) @ axes.T + (x, y)
+
+
+def _crowded_out(scene: Scene, outlines: dict[int, np.ndarray], replaces: dict[int, frozenset[int]]) -> set[int]:
+    """Which of a scene's placements would stand on a real aircraft, or on an earlier placement."""
     import shapely
 
-    by_scene, standing = defaultdict(list), {}
+    # A real aircraft fills about the diamond inside its box.
+    real = [shapely.Polygon((one.corners + np.roll(one.corners, 1, 0)) / 2).convex_hull for one in scene.labels]
+    shapes = np.array(real + [shapely.Polygon(outline) for outline in outlines.values()])
+    own, other = shapely.STRtree(shapes).query(shapes[len(real) :], "intersects")
+    own += len(real)
+    covering = shapely.area(shapely.intersection(shapes[own], shapes[other])) > MOST_COVERED * shapely.area(shapes[own])
+    covered_by = defaultdict(set)
+    for index, by in zip(own[covering].tolist(), other[covering].tolist(), strict=True):
+        covered_by[index].add(by)
+    # A replacement that fails leaves its aircraft, which may be in the way of others, so the rest are tried again.
+    failed: set[int] = set()
+    while True:
+        gone = {label for number, labels in replaces.items() if number not in failed for label in labels}
+        standing, refused = set(range(len(real))) - gone, set()
+        for index, number in enumerate(outlines, len(real)):
+            if number in failed or not standing.isdisjoint(covered_by[index]):
+                refused.add(number)
+            else:
+                standing.add(index)
+        if refused & replaces.keys() == failed:
+            return refused
+        failed = refused & replaces.keys()
+
+
+def fixed_rows(job: Job, surveys: Sequence[Survey], seed: int) -> tuple[np.ndarray, dict[int, str]]:
+    """The rows, and the reason for each of `job.fixed` that has none."""
+    blocks = defaultdict(list)
     for index, survey in enumerate(surveys):
-        by_scene[survey.block.scene].append((index, survey))
-    for number, (fixed, fleet) in enumerate(job.fixed):
-        row = draw_rows(fleet, job.fleets[fleet], 1, np.random.default_rng([seed, 1, number]))
-        if not job.fleets[fleet].length:  # one put by hand has its type's own size
-            row["length"] = job.fleets[fleet].sizes.lengths[row["variant"]]
-            row["span"] = row["length"] * job.fleets[fleet].sizes.aspects[row["variant"]]
-        if fixed.placement.heading is not None:
-            row["heading"] = fixed.placement.heading % 360
-        scene = job.scenes[fixed.scene]
-        axes = scene.raster.ground.frame(fixed.x, fixed.y) @ body_axes(row["heading"])[0]
-        outline = DIAMOND * (row["span"][0], row["length"][0]) @ axes.T + (fixed.x, fixed.y)
-        under = [_cell_under(by_scene[fixed.scene], *point) for point in [(fixed.x, fixed.y), *outline]]
-        if fixed.scene not in standing:  # a real aircraft fills about the diamond inside its box
-            middles = [(label.corners + np.roll(label.corners, 1, 0)) / 2 for label in scene.labels]
-            standing[fixed.scene] = [shapely.Polygon(points).convex_hull for points in middles]
-        shape = shapely.Polygon(outline)
+        blocks[survey.block.scene].append((index, survey))
+    rows, refused = {}, {}
+    outlines: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # by scene
+    for number, (place, _) in enumerate(job.fixed):
+        rows[number] = row = _row_for(job, number, seed)
+        outline = _outline(row, job.scenes[place.scene])
+        under = [_cell_under(blocks[place.scene], *point) for point in [(place.x, place.y), *outline]]
         if under[0] is None or any(cell and cell[1] == NODATA for cell in under):
-            refused.append((fixed.where, "it would stand on nodata"))
-        elif (shapely.area(shapely.intersection(shape, standing[fixed.scene])) > MOST_COVERED * shape.area).any():
-            refused.append((fixed.where, "it would stand on another aircraft"))
+            refused[number] = "it would stand on nodata"
         else:
-            standing[fixed.scene].append(shape)
-            row["scene"], row["block"], row["x"], row["y"] = fixed.scene, under[0][0], fixed.x, fixed.y
-            rows.append(row)
-    return np.concatenate(rows), refused
+            row["block"] = under[0][0]
+            outlines[place.scene][number] = outline
+    for scene, own in outlines.items():
+        replaces = {number: old.labels for number in own if (old := job.fixed[number][0].replaces)}
+        refused |= dict.fromkeys(_crowded_out(job.scenes[scene], own, replaces), "it would stand on another aircraft")
+    placed = [row for number, row in rows.items() if number not in refused]
+    return np.concatenate([np.zeros(0, ROW), *placed]), dict(sorted(refused.items()))

@@ -9,7 +9,8 @@ from atss.pipeline.compose.shards import Shard
 from atss.pipeline.compose.tiles import Tile, compose
 from atss.pipeline.output.tile_files import write_tile
 from atss.pipeline.output.writers import Writer, describe_image
-from atss.storage.files import to_json, write_bytes
+from atss.storage.files import to_json, write_whole
+from atss.storage.ownership import Outbox
 
 IMAGE, ANNOTATION = b"i", b"a"  # a committed line is one of these, the split, a tab and a COCO record
 
@@ -18,18 +19,18 @@ IMAGE, ANNOTATION = b"i", b"a"  # a committed line is one of these, the split, a
 class WriteShard:
     shard: Shard
     writer: Writer
-    out: Path
-    commit: Path
+    outbox: Outbox
+    commit: str  # the path of its labels, within the dataset's folder
     categories: list[str]
 
     def __call__(self) -> None:
         lines: list[bytes] = []
-        for tile in compose(self.shard):
-            path = self.out / self.writer.path_of(tile)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_tile(path, tile.view.scene.raster, tile.window, tile.pixels, tile.valid)
-            lines += self._records(tile)
-        write_bytes(self.commit, b"\n".join(lines))
+        with self.outbox.staged() as folder:
+            for tile in compose(self.shard):
+                path = folder / self.writer.path_of(tile)
+                write_tile(path, tile.view.scene.raster, tile.window, tile.pixels, tile.valid)
+                lines += self._records(tile)
+            write_whole(folder / self.commit, b"\n".join(lines))
 
     def _records(self, tile: Tile) -> Iterator[bytes]:
         scene = tile.view.scene

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from atss.errors import about
+from atss.labels.dataset import split_file
 from atss.labels.formats import coco
-from atss.labels.read import split_file
 from atss.options import PREVIEW_TILES
 from atss.pictures import save_picture
 from atss.pipeline.compose.shards import Shard, make_shard, rendered_shard, shard_ranges
@@ -25,7 +25,9 @@ from atss.pipeline.run.commit import ANNOTATION, IMAGE, WriteShard, committed
 from atss.pipeline.run.workers import Workers
 from atss.pipeline.survey.grid import Survey
 from atss.pipeline.survey.ground import blank_scenes, survey_tasks
-from atss.storage.files import RUN, WORK, write_json
+from atss.storage.files import write_json
+from atss.storage.kinds import DATASET, RUN, WORK
+from atss.storage.ownership import Outbox
 
 ESTIMATED_FROM = 8  # tiles
 
@@ -41,47 +43,49 @@ def survey(job: Job, workers: Workers) -> list[Survey]:
     return surveys
 
 
-def _save_sheet(shard: Shard, writer: Writer, folder: Path) -> None:
-    save_picture(folder / "preview.png", draw_sheet(shard, writer))
+def _save_sheet(shard: Shard, writer: Writer, outbox: Outbox) -> None:
+    with outbox.staged() as folder:
+        save_picture(folder / "preview.png", draw_sheet(shard, writer))
 
 
-def write_tiles(plan: Plan, workers: Workers, folder: Path, device: str) -> list[Path]:
-    """Render and compose, and return the commit of every shard."""
-    work, writer = folder / WORK, writer_for(plan.job.manifest.output)
-    batches = render_batches(plan, work, device)
+def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], device: str) -> list[Path]:
+    """Render and compose whatever is not among the files `done`, and return the commit of every shard."""
+    writer = writer_for(plan.job.manifest.output)
+    batches = [batch for batch in render_batches(plan, outbox, device) if batch.name not in done]
     workers.run("Rendering", batches, len(batches), gpu=True)
-    ranges = shard_ranges(plan)
     # Named for the job, since a cluster may still be finishing a task of one that was killed and then replaced.
-    commits = [work / f"{plan.job.identity}-{number:06}.shard" for number in range(len(ranges))]
-    done = {path.name for path in work.iterdir()}
-    left = [(numbers, commit) for numbers, commit in zip(ranges, commits, strict=True) if commit.name not in done]
+    commits = {f"{WORK}/{outbox.identity}-{n:06}.shard": numbers for n, numbers in enumerate(shard_ranges(plan))}
+    left = [commit for commit in commits if commit not in done]
     if len(left) < len(commits):
         log.info("Resuming: %d of %d shards are finished", len(commits) - len(left), len(commits))
 
     def tasks() -> Iterator[Callable[[], None]]:
-        yield partial(_save_sheet, make_shard(plan, sample_tiles(plan, PREVIEW_TILES), work, device), writer, folder)
-        for numbers, commit in left:
-            yield WriteShard(make_shard(plan, numbers, work, device), writer, folder, commit, plan.job.categories)
+        sample = make_shard(plan, sample_tiles(plan, PREVIEW_TILES), outbox.folder, device)
+        yield partial(_save_sheet, sample, writer, outbox)
+        for commit in left:
+            shard = make_shard(plan, commits[commit], outbox.folder, device)
+            yield WriteShard(shard, writer, outbox, commit, plan.job.categories)
 
     workers.run("Composing", tasks(), len(left) + 1, gpu=bool(plan.job.manifest.refiner))
-    return commits
+    return [outbox.folder / commit for commit in commits]
 
 
-def finish(plan: Plan, commits: list[Path], folder: Path) -> None:
-    """Gather the shards' labels into every format, and write the record."""
+def finish(plan: Plan, commits: list[Path], outbox: Outbox) -> None:
+    """Gather the shards' labels into every format, and write the record that makes a dataset finished."""
     output, categories = plan.job.manifest.output, plan.job.categories
     writer = writer_for(output)
-    writer.finish(plan, folder)
+    writer.finish(plan, outbox)
     splits = list(writer.count_images(plan))
 
     def records(split: str) -> tuple[Iterator[bytes], Iterator[bytes]]:
         return committed(commits, IMAGE, split), committed(commits, ANNOTATION, split)
 
-    for split in splits:
-        coco.write_stream(split_file(folder, split), categories, *records(split))
-    for name in set(output.formats) - {"coco"}:
-        write_format(folder, splits, lambda split: coco.read_stream(*records(split), categories), categories, name)
-    write_json(folder / RUN, run_record(plan))  # last: this is what makes a dataset finished
+    with outbox.staged() as folder:
+        for split in splits:
+            coco.write_stream(split_file(folder, split), categories, *records(split))
+        for name in set(output.formats) - {"coco"}:
+            write_format(folder, splits, lambda split: coco.read_stream(*records(split), categories), categories, name)
+        write_json(folder / RUN, run_record(plan))
 
 
 def estimate_bytes(plan: Plan, device: str) -> int:
@@ -90,7 +94,13 @@ def estimate_bytes(plan: Plan, device: str) -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "sample")
         shard = rendered_shard(plan, numbers, Path(name, "rendered"), device)
-        WriteShard(shard, writer_for(plan.job.manifest.output), folder, folder / "labels", plan.job.categories)()
+        WriteShard(
+            shard,
+            writer_for(plan.job.manifest.output),
+            Outbox(folder, DATASET, "sample"),
+            "labels",
+            plan.job.categories,
+        )()
         written = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     windows = (plan.surveys[block].block.tiles[index] for block, _, index, _ in plan.tiles.tolist())
     pixels = np.array([window.width * window.height for window in windows])

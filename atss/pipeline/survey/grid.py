@@ -7,6 +7,7 @@ import numpy as np
 
 from atss.pipeline.survey.blocks import Block
 from atss.scenes.look import Look
+from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
 NODATA, TAKEN, OPEN, PREFERRED = range(4)  # PREFERRED is a zone's area, or pavement where there are no zones
@@ -21,6 +22,7 @@ class Survey:
     grid: np.ndarray
     has_data: bool
     kept: np.ndarray  # for each tile, whether it is worth writing
+    trace: Trace | None  # of the whole scene, on its first block
     axes: np.ndarray | None = None  # for each cell of a zone, the heading of that zone's long side
     line_spots: np.ndarray | None = None  # x, y and heading along the zones' lines
 

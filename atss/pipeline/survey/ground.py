@@ -14,6 +14,7 @@ from atss.pipeline.survey.blocks import Block, Tiling, blocks_of
 from atss.pipeline.survey.grid import NODATA, OPEN, PREFERRED, TAKEN, Survey
 from atss.scenes.look import measure_look
 from atss.scenes.pavement import find_pavement
+from atss.scenes.traces import trace_of
 from atss.scenes.window import Window
 
 CELL_METRES, ZONE_CELL_METRES = 4.0, 1.5
@@ -59,7 +60,8 @@ def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -
         paved = scene.zones is None and (not prefer_pavement or find_pavement(rgb[whole], cell, look.levels))
         grid[:rows, :columns] = np.where(paved, PREFERRED, OPEN)
     frame = raster.ground.frame(window.x + window.width / 2, window.y + window.height / 2)
-    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), has_data | tiling.keeps_blank)
+    trace = trace_of(raster, rgb if reach == raster.extent else None) if window[:2] == (0, 0) else None
+    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), has_data | tiling.keeps_blank, trace)
     if scene.zones is not None:
         from atss.pipeline.survey.zones import apply_zones
 

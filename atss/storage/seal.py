@@ -1,0 +1,33 @@
+"""A checksum inside a file, by which a lone picture or manifest shows that ATSS wrote it and nobody changed it."""
+
+import struct
+import zlib
+
+from atss.storage.files import digest
+
+PNG, JPEG = b"\x89PNG", b"\xff\xd8"
+
+
+def _seal_for(content: bytes) -> tuple[bytes, int]:
+    """A comment in the file's own format, and how many bytes must come after it."""
+    checksum = digest(content).encode()
+    if content.startswith(PNG):
+        chunk = b"tEXtatss\0" + checksum
+        return struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)), 12
+    if content.startswith(JPEG):
+        comment = b"atss " + checksum
+        return b"\xff\xfe" + struct.pack(">H", len(comment) + 2) + comment, 2
+    return b"# As ATSS wrote it: " + checksum + b"\n", 0
+
+
+def sealed(content: bytes) -> bytes:
+    """`content` is a PNG, a JPEG, or text in which # starts a comment."""
+    seal, after = _seal_for(content)
+    end = len(content) - after
+    return content[:end] + seal + content[end:]
+
+
+def is_sealed(content: bytes) -> bool:
+    seal, after = _seal_for(content[: len(PNG)])  # its size depends on the format alone
+    end = len(content) - after
+    return sealed(content[: end - len(seal)] + content[end:]) == content

@@ -1,0 +1,19 @@
+<annotation>
+  <filename>000001_apron0.png</filename>
+  <size>
+    <width>96</width>
+    <height>96</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>F-16</name>
+    <truncated>0</truncated>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>37</xmin>
+      <ymin>37</ymin>
+      <xmax>55</xmax>
+      <ymax>64</ymax>
+    </bndbox>
+  </object>
+</annotation>
