@@ -55,6 +55,9 @@ images = click.option("--images", type=PATH, help="The folder of the real labels
 leave_out = click.option(
     "--leave-out", type=PATH, help="Labels of held-out scenes. Real images that show them are not used."
 )
+classes = click.option(
+    "--classes", metavar="A,B=C", help="The classes to keep, each with any new name.  [default: all aircraft]"
+)
 synthetic = click.option("--synthetic", type=PATH, required=True, help="A dataset made by `atss generate`.")
 real = click.option("--real", type=PATH, required=True, help="Labels of real aircraft, in any format.")
 training = together(
@@ -65,6 +68,7 @@ training = together(
         help=f"Stop after this long.  [default: {options.TRAINING_MINUTES:g}, without --steps]",
     ),
     images,
+    classes,
     leave_out,
     gsd,
     seed,
@@ -113,6 +117,7 @@ def demo(**given: Any) -> None:
 @click.argument("scenes", type=PATH)
 @click.option("--labels", help="The real aircraft in the scenes, or `none` if there are none.")
 @gsd
+@classes
 @out("The manifest to write.")
 @overwrite
 def init(**given: Any) -> None:
@@ -151,6 +156,7 @@ def generate(manifest: Path, as_json: bool, **given: Any) -> None:
     if as_json:
         click.echo(json.dumps(summary.as_dict()))
     else:
+        click.echo("\n".join(summary.label_lines()))
         aircraft = sum(summary.aircraft.values())
         counts = ", ".join(f"{count:,} {split}" for split, count in summary.images.items())
         click.echo(f"{aircraft:,} synthetic aircraft; images: {counts}; box margin {summary.box_margin:g}")
@@ -261,7 +267,7 @@ def domain_gap() -> None:
     help="The most taken from each set.",
 )
 @out("The report's folder.")
-@together(images, seed, device, overwrite, as_json)
+@together(images, classes, seed, device, overwrite, as_json)
 def report(as_json: bool, **given: Any) -> None:
     """Compare real, synthetic and refined aircraft, on one page."""
     result = atss.domain_gap_report(**given)
@@ -283,7 +289,7 @@ def report(as_json: bool, **given: Any) -> None:
     show_default=True,
     help="Detectors for each kind of data.",
 )
-@together(images, leave_out, gsd, device, overwrite, as_json)
+@together(images, classes, leave_out, gsd, device, overwrite, as_json)
 def evaluate(as_json: bool, **given: Any) -> None:
     """Train small detectors on real data, synthetic data and both, and score them."""
     result = atss.evaluate(**given)

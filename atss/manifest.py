@@ -58,6 +58,11 @@ def _none_or_path(given: Any) -> Any:
     return {"path": None} if isinstance(given, str) and given.lower() == "none" else _path_alone(given)
 
 
+def _as_mapping(given: Any) -> Any:
+    names = [given] if isinstance(given, str) else given
+    return {str(name): str(name) for name in names} if isinstance(names, list | tuple) else given
+
+
 def _range(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else (given, given)
 
@@ -94,7 +99,7 @@ class SunAngles(Section):
 
 class Scenes(Section):
     path: FileOrUrl
-    """An image, a glob, a folder or a COCO file; local, or a URL such as s3://bucket/scenes."""
+    """An image, a delivery, a STAC item, a glob, a folder or a COCO file; local, or a URL such as s3://bucket/scenes."""
     labels: Annotated[Layer, BeforeValidator(_none_or_path, json_schema_input_type=str | Layer)] | None = None
     """The real aircraft in these scenes, or `none` if there are none. Required unless `path` is a COCO file."""
     zones: Annotated[Layer, BeforeValidator(_path_alone, json_schema_input_type=str | Layer)] | None = None
@@ -107,6 +112,8 @@ class Scenes(Section):
     """For a world file that comes with none."""
     bands: list[str] | None = None
     """A name for each band, such as [blue, green, red, nir]. `alpha` marks a mask."""
+    nodata: float | Literal["none"] | None = None
+    """The value that fills the collar, or `none`. Without it, and without a tag, a collar is looked for."""
     sun: SunAngles | None = None
     time: AwareDatetime | None = None
     """Of acquisition, with its time zone; with a georeference it gives the sun."""
@@ -207,6 +214,8 @@ class Output(Section):
     """`tif` and `zarr` keep native bands and depth; `cog` writes whole scenes in place of tiles."""
     formats: list[Format] = ["coco"]
     """COCO is always written."""
+    min_visible: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """An aircraft of which a tile shows a smaller share is a region to ignore there."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -229,6 +238,11 @@ class Manifest(Section):
     scenes: Annotated[list[Scenes], Field(min_length=1)]
     examples: Annotated[Examples, BeforeValidator(_path_alone, json_schema_input_type=str | Examples)] | None = None
     """Real aircraft to cut out and to calibrate on."""
+    classes: (
+        Annotated[dict[Name, Name], BeforeValidator(_as_mapping, json_schema_input_type=list[str] | dict[str, str])]
+        | None
+    ) = None
+    """The real classes to keep, in order: a list, or each with its new name. By default, all that are aircraft."""
     types: dict[Name, Design] = Field(default_factory=dict)
     """Aircraft types of your own."""
     aircraft: list[Aircraft] = Field(default_factory=list)

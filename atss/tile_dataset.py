@@ -31,7 +31,7 @@ from atss.storage.files import read_json
 
 Target = dict[str, Any]
 Item = tuple[torch.Tensor, Target]
-PER_AIRCRAFT = ("labels", "keypoints", "synthetic", "iscrowd")  # besides boxes and masks
+PER_AIRCRAFT = ("labels", "keypoints", "synthetic")  # besides boxes and masks
 
 
 class _Tile(NamedTuple):
@@ -101,7 +101,8 @@ class _Stored:
 
 
 def _target(tile: _Tile, categories: list[str]) -> Target:
-    labels, (height, width) = tile.labels, tile.rgb.shape[:2]
+    labels = [label for label in tile.labels if not label.crowd]  # torchvision's detectors have no regions to ignore
+    height, width = tile.rgb.shape[:2]
     boxes = np.array([label.bbox for label in labels], np.float32).reshape(-1, 4)
     boxes[:, 2:] += boxes[:, :2]
     masks = [rasterise(label.polygons or [label.corners], Window(0, 0, width, height)) for label in labels]
@@ -116,7 +117,6 @@ def _target(tile: _Tile, categories: list[str]) -> Target:
         "masks": tv_tensors.Mask(np.array(masks, np.uint8).reshape(-1, height, width)),
         "keypoints": tv_tensors.KeyPoints(keypoints, canvas_size=(height, width)),
         "synthetic": torch.tensor([label.synthetic for label in labels], dtype=torch.bool),
-        "iscrowd": torch.tensor([label.crowd for label in labels], dtype=torch.uint8),
         "image_id": tile.image_id,
     }
 
@@ -136,7 +136,7 @@ class TileDataset(Dataset[Item]):
 
     `manifest` may also be the folder of a finished dataset. The image is 8-bit RGB with channels first. The
     target has `boxes` (left, top, right, bottom), `labels` (from 1, into `categories`), `masks`, `keypoints` (NaN
-    where unknown), `synthetic`, `iscrowd` and `image_id`. Epoch 0 of a manifest is what `atss generate` writes.
+    where unknown), `synthetic` and `image_id`. Epoch 0 of a manifest is what `atss generate` writes.
     """
 
     def __init__(

@@ -32,6 +32,7 @@ class Row:
     manifest: dict | None = field(default_factory=dict)  # None for no synthetic data
     kinds: tuple[dict, ...] = ({},)  # each is the manifest's one entry, with these keys changed
     options: tuple[str, ...] = ()
+    slivers: bool = True  # the yardstick takes no notice of `iscrowd`, and trains on every box
 
 
 def rows(models: Path) -> dict[str, Row]:
@@ -42,6 +43,7 @@ def rows(models: Path) -> dict[str, Row]:
         "all": Row("train", options=("--synthetic-share", "0.5")),
         "none-tight": Row(None, {"box_margin": 1}),
         "real-only": Row("train", None),
+        "no-slivers": Row(slivers=False),
         "ten-1800": Row(options=("--steps", "1800")),
         "no-shadows": Row(manifest={"shadows": False}),
         "no-equipment": Row(manifest={"parking": {"equipment": 0}}),
@@ -53,6 +55,14 @@ def rows(models: Path) -> dict[str, Row]:
         "gan-and-airframes": Row(kinds=(tuned | {"count": 3000}, {"count": 3000})),
         "refined": Row(manifest={"refiner": str(models / "refiner")}),
     }
+
+
+def without_slivers(labels: Path, out: Path) -> Path:
+    """What a trainer gets that heeds `iscrowd`, or that reads the YOLO files."""
+    document = json.loads(labels.read_text())
+    document["annotations"] = [one for one in document["annotations"] if not one["iscrowd"]]
+    out.write_text(json.dumps(document))
+    return out
 
 
 def main() -> None:
@@ -88,7 +98,8 @@ def main() -> None:
                         kind["model"] = atss.train(real, work / f"tuned-{seed}", steps=TUNING_STEPS, seed=seed)
             summary = atss.generate(manifest, dataset, workers=1, overwrite=True)
             margin, missing = summary.box_margin, sum(shortfall.missing for shortfall in summary.shortfalls)
-            command += ["--synthetic", dataset / "annotations/instances_train.json"]
+            labels = dataset / "annotations/instances_train.json"
+            command += ["--synthetic", labels if row.slivers else without_slivers(labels, work / f"{name}-{seed}.coco")]
             command += ["--synthetic-root", dataset / "images/train"]
         done = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
         return json.loads(done.stdout.splitlines()[-1]) | {"margin": margin, "not placed": missing}

@@ -2,7 +2,7 @@
 
 `table` is JPEG tiles of 512² with six aircraft each. `commands` is every command and its Python function, on
 imagery that nothing was tuned to. `report` is a large domain-gap report. `scale` is a huge scene, many scenes
-and many aircraft.
+and many aircraft. `growth` is four awkward inputs, each made ten times as large.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from common import parser, remembered
 from speed_commands import commands
+from speed_growth import growth
 from speed_report import report
 from speed_scale import scale
 from timing import cost, generating, pasting
@@ -55,7 +56,7 @@ def table(args: argparse.Namespace, work: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    parts = {"table": table, "commands": commands, "report": report, "scale": scale}
+    parts = {"table": table, "commands": commands, "report": report, "scale": scale, "growth": growth}
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=list(parts))
     options.add_argument("--tiles", type=int, default=6000)

@@ -13,6 +13,7 @@ import rasterio
 from click.testing import CliRunner
 from pycocotools.coco import COCO
 
+import atss
 from atss.aircraft.airframes.build import render_airframe
 from atss.aircraft.catalogue import catalogue
 from atss.cli import main
@@ -124,3 +125,28 @@ def wait_for(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+def real_labels(folder, path, labels, **rest):
+    """Run a job on these scenes, into `folder`/ds. For each scene, its real annotations with `class` and `split`."""
+    scenes = {"path": folder / path, "default_gsd": 0.5} | ({"labels": folder / labels} if labels else {})
+    atss.generate({"scenes": [scenes], "box_margin": 1} | rest, folder / "ds", overwrite=True)
+    found = {}
+    for file in (folder / "ds/annotations").iterdir():
+        split = file.stem.rpartition("_")[2]
+        dataset = coco(folder / "ds", split)
+        for image in dataset.imgs.values():
+            found.setdefault(image["scene"], []).extend(
+                one | {"class": dataset.cats[one["category_id"]]["name"], "split": split}
+                for one in dataset.imgToAnns[image["id"]]
+                if not one["synthetic"]
+            )
+    return found
+
+
+def boxes_of(found):
+    return {scene: [one["bbox"] for one in own] for scene, own in found.items()}
+
+
+def ledger(dataset):
+    return json.loads((dataset / "run.json").read_text())["labels"]

@@ -40,7 +40,7 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
         ("scenes: [{path: a.png, labels: none}]", "give `gsd`"),
         ("scenes: [{path: a.png, gsd: 0.5}]", "scenes[0].labels: this key is required"),
         ("scenes: [{path: b.png, gsd: 0.5, labels: none}]", "scenes[0].path: no image at"),
-        ("scenes: [{path: job.yaml, gsd: 0.5, labels: none}]", "not an image"),
+        ("scenes: [{path: job.yaml, gsd: 0.5}]", "`train` must name a folder"),
         ("scenes: [{path: a.png, gsd: 10, labels: none}]\naircraft: [{type: A320, count: 1}]", "a.png is too coarse"),
         pytest.param(BOMB, "once its aliases are expanded", id="aliases"),
         pytest.param("a: &a [*a]", "once its aliases are expanded", id="loop"),
@@ -89,6 +89,8 @@ EXPECTED = [pytest.approx(("A320", 90, 237.6, 200), abs=0.2)]
             ".", ","
         ),
         f'Stands, spring survey\n\n type , lng , lat , heading ,\nA320, "{LON}", {LAT}, 90°,\n',
+        "type,x,y,Heading (rad),Length (ft)\nA320,200,200,1.570796,123.36\n",
+        "type,x,y,True heading\nA320,200,200,90\n",
         "sep=\t\nscene\ttype\tx\ty\theading\tlength\na.tif\tA320\t200\t200,0\t90\t\n",
     ],
 )
@@ -117,6 +119,7 @@ def test_placements_from_points_in_any_crs(tmp_path):
         ("type;x;y\nA320;1,200;5\n", "row 2: .*thousands or decimals"),
         ("type,x,y\nA320,left,5\n", "row 2: x: .*'left'"),
         ("type,x,y,heding\nA320,5,5,5\n", "Did you mean 'heading'"),
+        ("type,x,y,Length (cubits)\nA320,200,200,80\n", "cubits"),
         ("type,east,north\nA320,5,5\n", "no header row"),
     ],
 )
@@ -136,3 +139,9 @@ def test_init_writes_a_manifest_that_runs(tmp_path):
     summary = atss.generate(tmp_path / "jobs/job.yaml", tmp_path / "out", dry_run=True, workers=1)
     assert summary.images == {"train": 600} and summary.aircraft["aircraft"] > 1000 and not summary.shortfalls
     assert "exists already" in run(*arguments, "--labels", "none").stderr
+
+
+def test_each_command_is_a_function_that_dir_lists():
+    commands = {"demo", "evaluate", "export", "generate", "init", "preview", "schema", "train", "types", "validate"}
+    assert commands < set(dir(atss)) and all(getattr(atss, name) for name in dir(atss))
+    assert atss.schema() == json.loads(run("schema").stdout) and "A320" in str(atss.types("airliner"))

@@ -4,14 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
+from helpers import job, read_raster, save_json, write_raster
 
 import atss
 from atss.aircraft.chips import chip_store
+from atss.models.card import GAN, read_card
 from atss.models.gan.embedding import Embedder
 from atss.models.gan.networks import Architecture
 from atss.models.refiner.networks import Refiner
+from atss.storage.files import digest
 
-VERSION_1 = Path(__file__).parent / "stored/1"
+STORED = Path(__file__).parent / "stored"
+VERSION_1, VERSION_2 = STORED / "1", STORED / "2"
 
 
 def test_a_version_1_dataset_validates_exports_and_gives_its_manifest(tmp_path):
@@ -31,3 +35,27 @@ def test_version_1_weights_fit_the_networks():
     stored = json.loads((VERSION_1 / "weights.json").read_text())
     for name, model in (("gan", Embedder(Architecture(2))), ("refiner", Refiner())):
         assert {key: list(value.shape) for key, value in model.state_dict().items()} == stored[name]
+
+
+@pytest.mark.parametrize("name", ["1/formats", "2/formats", "2/export"])
+def test_datasets_and_exports_validate(name):
+    assert atss.validate(STORED / name) == []
+
+
+@pytest.mark.parametrize("version", [VERSION_1, VERSION_2])
+def test_a_dataset_opens_in_torch_and_its_refiner_refines(version, tmp_path):
+    _, target = atss.TileDataset(version / "formats")[0]
+    assert len(target["boxes"]) == len(target["masks"]) > 0
+    manifest = job(write_raster(tmp_path / "a.png"), 1)
+    for name, keys in (("plain", {}), ("refined", {"refiner": version / "refiner"})):
+        atss.generate(manifest | keys, tmp_path / name)
+    plain, refined = (read_raster(next(tmp_path.glob(f"{name}/images/train/*"))) for name in ("plain", "refined"))
+    assert 0 < (plain != refined).mean() < 0.1
+
+
+def test_version_2_says_what_it_has_seen(tmp_path):
+    assert [trace.name for trace in chip_store.load(VERSION_2 / "gan/chips.zarr").seen] == ["apron0.png"]
+    # The weights are large, and their shapes are those of version 1.
+    card = json.loads((VERSION_2 / "gan/model.json").read_text()) | {"weights_digest": digest(b"")}
+    save_json(tmp_path / "model.json", card), (tmp_path / "model.safetensors").touch()
+    assert [trace["name"] for trace in read_card(tmp_path, GAN)["seen"]] == ["apron0.png"]

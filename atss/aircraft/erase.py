@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from atss.aircraft.chips import segment
 from atss.aircraft.chips.pose import find_pose
 from atss.labels.label import Label
 from atss.labels.masks import rasterise
+from atss.models import segment
 from atss.pictures import resize
 from atss.scenes.raster import Patch, Raster
 from atss.scenes.window import Window

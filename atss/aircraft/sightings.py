@@ -11,7 +11,7 @@ from atss.errors import AtssError
 from atss.labels.label import Label, LabelledImage
 from atss.labels.lineage import scene_key
 from atss.labels.masks import rasterise
-from atss.labels.read import read_labels
+from atss.labels.read import Reading
 from atss.progress import progress
 from atss.scenes.window import Window
 
@@ -30,14 +30,16 @@ class Sighting:
     gsd: float | None
 
 
-def read_aircraft(path: Path, images: Path | None = None, *, synthetic: bool) -> list[LabelledImage]:
+def read_aircraft(reading: Reading, path: Path, images: Path | None = None, *, synthetic: bool) -> list[LabelledImage]:
     """With only the labels of one kind, since a dataset carries its scenes' real aircraft along."""
-    found = read_labels(path, images)
+    found = reading.read(path, images)
     # Another tool's synthetic data has no flag.
     if not synthetic or any(label.synthetic for image in found for label in image.labels):
         found = [replace(image, labels=[one for one in image.labels if one.synthetic == synthetic]) for image in found]
     if not any(image.labels for image in found):
-        raise AtssError(f"{path}: has no {'synthetic' if synthetic else 'real'} aircraft")
+        others = sorted({label.category for image in found for label in image.others})
+        hint = f", only {', '.join(others[:5])}. --classes says which classes count." if others else ""
+        raise AtssError(f"{path}: has no {'synthetic' if synthetic else 'real'} aircraft{hint}")
     return found
 
 
@@ -51,7 +53,9 @@ def sightings(images: Sequence[LabelledImage], most: int, seed: int) -> list[Sig
         (index, label)
         for index, image in enumerate(images)
         for label in image.labels
-        if not label.crowd and label.visible > 0.98 and (window := _window(label)).width >= SMALLEST
+        if not (label.crowd or label.difficult or label.truncated)
+        and label.visible > 0.98
+        and (window := _window(label)).width >= SMALLEST
         if window.overlap(Window(0, 0, image.width, image.height)) == window
     ]
     chosen = defaultdict(list)

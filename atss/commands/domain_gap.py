@@ -10,7 +10,9 @@ import numpy as np
 from atss.aircraft.sightings import Sighting, read_aircraft, sightings
 from atss.errors import AtssError, about
 from atss.labels import lineage
+from atss.labels.classes import ClassesGiven
 from atss.labels.label import LabelledImage
+from atss.labels.read import Reading
 from atss.models.card import REFINER, check_refiner_scale, read_card
 from atss.options import FEATURES, REPORT_CROPS
 from atss.pictures import resize, to_uint8
@@ -49,7 +51,9 @@ def _measure(
     sets: dict[str, list[Sighting]], samples: dict[str, Sample], paired: bool, seed: int
 ) -> tuple[dict[str, Any], dict[str, Finding]]:
     """The figures, and a finding for the synthetic set and for any refined one."""
-    figures, findings = gap_figures.figures(samples, paired, seed) | {"probe": {}}, {}
+    figures = gap_figures.figures(samples, paired, seed)
+    figures["probe"] = {}
+    findings = {}
     for name in list(sets)[1:]:
         features = np.concatenate([samples["real"].features, samples[name].features])
         probe = figures["probe"][f"{name}_real"] = told_apart(sets["real"], sets[name], features)
@@ -66,6 +70,7 @@ def domain_gap_report(
     refined: StrPath | None = None,
     refiner: StrPath | None = None,
     images: StrPath | None = None,
+    classes: ClassesGiven = None,
     features: str = FEATURES,
     crops: int = REPORT_CROPS,
     seed: int = 0,
@@ -77,10 +82,10 @@ def domain_gap_report(
     if refined and refiner:
         raise AtssError("give --refined or --refiner, not both")
     paths = {"real": Path(real), "synthetic": Path(synthetic)} | ({"refined": Path(refined)} if refined else {})
-    labelled = {
-        name: read_aircraft(path, Path(images) if images and name == "real" else None, synthetic=name != "real")
-        for name, path in paths.items()
-    }
+    root = Path(images) if images else None
+    with Reading(classes, device) as reading:
+        labelled = {"real": read_aircraft(reading, paths["real"], root, synthetic=False)}
+        labelled |= {name: read_aircraft(reading, paths[name], synthetic=True) for name in list(paths)[1:]}
     inputs = [*paths.values(), *(image.path for found in labelled.values() for image in found)]
     claim = claim_report(Path(out), KIND, inputs, overwrite)
     sets = {name: sightings(found, crops, seed) for name, found in labelled.items()}

@@ -13,8 +13,9 @@ from scipy import stats
 from atss import __version__
 from atss.errors import AtssError
 from atss.labels import lineage
+from atss.labels.classes import ClassesGiven
 from atss.labels.label import LabelledImage, identity_of
-from atss.labels.read import read_labels
+from atss.labels.read import Reading
 from atss.models.detector import BATCH, train_detector
 from atss.models.device import choose_device
 from atss.options import EVALUATION_SEEDS, EVALUATION_STEPS
@@ -35,7 +36,7 @@ def _classes(sets: Sets, paths: dict[str, Path]) -> list[str]:
     names = {key: {label.category for image in found for label in image.labels} for key, found in sets.items()}
     for key in ("val", "real", "synthetic"):
         if not names[key]:
-            raise AtssError(f"{paths[key]}: it has no labels")
+            raise AtssError(f"{paths[key]}: it has no labels of aircraft")
         if not names[key] & names["val"]:
             hint = ". `class` in the manifest sets the name." if key == "synthetic" else ""
             raise AtssError(
@@ -114,6 +115,7 @@ def evaluate(
     steps: int = EVALUATION_STEPS,
     seeds: int = EVALUATION_SEEDS,
     images: StrPath | None = None,
+    classes: ClassesGiven = None,
     leave_out: StrPath | None = None,
     gsd: float | None = None,
     device: str = "auto",
@@ -125,18 +127,23 @@ def evaluate(
     """
     paths = {"synthetic": Path(synthetic), "real": Path(real), "val": Path(val)}
     root = Path(images) if images else None
-    sets = {key: read_labels(path, None if key == "synthetic" else root) for key, path in paths.items()}
+    with Reading(classes, device) as reading:
+        sets = {
+            "synthetic": reading.read(paths["synthetic"]),
+            "real": reading.read(paths["real"], root),
+            "val": reading.read(paths["val"], root, split="val"),
+        }
     sets["real"] = lineage.without(sets["real"], lineage.scenes_labelled_in(leave_out, images))
     inputs = [*paths.values(), *(image.path for found in sets.values() for image in found)]
     claim = claim_report(Path(out), KIND, inputs, overwrite)
-    classes = _classes(sets, paths)
+    names = _classes(sets, paths)
     _check_fair(sets, paths)
-    trials = _Trials(sets, classes, gsd, steps, choose_device(device))
+    trials = _Trials(sets, names, gsd, steps, choose_device(device))
     arms, mistakes = {}, {}
     for arm in ARMS:
         runs = [trials.detections(arm, seed) for seed in range(seeds)]
-        arms[arm] = _scores([scoring.score(sets["val"], detections, classes) for detections in runs])
-        mistakes[arm] = scoring.mistakes(sets["val"], runs[0], classes)
+        arms[arm] = _scores([scoring.score(sets["val"], detections, names) for detections in runs])
+        mistakes[arm] = scoring.mistakes(sets["val"], runs[0], names)
     record = {
         "verdict": _verdict(arms, seeds),
         "steps": steps,

@@ -14,9 +14,9 @@ from atss.pipeline.output.label_files import write_format
 from atss.pipeline.output.tile_files import read_rgb
 from atss.scenes.traces import seen_by, to_records
 from atss.storage.files import digest, to_json, write_json
-from atss.storage.holdings import Holdings
 from atss.storage.kinds import DATASET, RUN
 from atss.storage.ownership import Claim
+from atss.storage.ownership.holdings import Holdings
 from atss.storage.stores import StrPath
 
 COPIED = (".png", ".jpg")
@@ -60,7 +60,12 @@ def export(dataset: StrPath, out: StrPath, *, format: str, overwrite: bool = Fal
             for image in images[split]:
                 _copy_as_8_bit(image, stage / "images" / split)
         write_format(stage, list(images), images.__getitem__, classes, format)
-        record |= {"format": EXPORT_FORMAT, "format_version": FORMAT_VERSION, "identity": identity, "labels": format}
+        record |= {
+            "format": EXPORT_FORMAT,
+            "format_version": FORMAT_VERSION,
+            "identity": identity,
+            "exported_as": format,
+        }
         record["seen"] = to_records(seen_by(record))
         record.pop("sources", None)
         write_json(stage / RUN, record)

@@ -11,9 +11,9 @@ from atss.pipeline.output.record import Summary
 from atss.pipeline.plan.build import make_plan
 from atss.pipeline.run.stages import estimate_bytes, finish, survey, write_tiles
 from atss.pipeline.run.workers import Workers
-from atss.storage.holdings import Holdings
 from atss.storage.kinds import DATASET, RUN
 from atss.storage.ownership import Claim
+from atss.storage.ownership.holdings import Holdings
 from atss.storage.stores import StrPath, path_or_url, store_of
 
 FEW_PIXELS, FEW_AIRCRAFT = 150 * 512**2, 1500  # are done before more processes could start

@@ -9,8 +9,8 @@ from atss.errors import AtssError
 from atss.labels.dataset import EXPORT_FORMAT, FORMAT, classes_in, read_run, read_split, split_file
 from atss.pipeline.output.checks import Files, check_geometry, check_ids
 from atss.storage.files import read_json
-from atss.storage.holdings import Holdings
 from atss.storage.kinds import DATASET
+from atss.storage.ownership.holdings import Holdings
 from atss.storage.stores import StrPath
 
 

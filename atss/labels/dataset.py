@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from atss.errors import AtssError
 from atss.labels.formats import coco
 from atss.labels.label import LabelledImage
-from atss.labels.locate import ImageFinder
 from atss.options import Format, Split
 from atss.storage.files import read_json
 from atss.storage.kinds import RUN, WORK
@@ -82,10 +81,17 @@ def read_run(folder: Path, kinds: Sequence[str] = (FORMAT,)) -> dict[str, Any]:
 def read_split(dataset: Path, split: str, document: dict[str, Any] | None = None) -> list[LabelledImage]:
     """Each image at the place where the dataset should have it. `document` is its COCO file, if that has been read."""
     path = split_file(dataset, split)
-    images = coco.parse(document or read_json(path), path, ImageFinder(path, []))
-    for image in images:
+    document = document or read_json(path)
+    try:
+        names = {entry["id"]: entry["name"] for entry in document.get("categories", ())}
+        images = {entry["id"]: coco.own_image(entry) for entry in document["images"]}
+        for entry in document.get("annotations", ()):
+            images[entry["image_id"]].labels.append(coco.own_label(entry, names[entry["category_id"]]))
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise AtssError(f"{path}: not COCO as ATSS writes it ({type(error).__name__}: {error})") from error
+    for image in images.values():
         image.path = dataset / "images" / split / image.path.name
-    return images
+    return list(images.values())
 
 
 def classes_in(document: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """Labels as every reader yields them and every writer takes them, in pixels of their image."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,7 +26,10 @@ class Label:
     heading: float | None = None
     visible: float = 1.0
     synthetic: bool = False
-    crowd: bool = False
+    crowd: bool = False  # a region to ignore: many aircraft, or a sliver of one
+    difficult: bool = False  # as its labeller marked it; it is trained on, and not scored
+    truncated: bool = False  # likewise
+    is_point: bool = False  # only while it is being read; it is then given a box
     area: float | None = None  # of the mask, in pixels
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as the type drawn
 
@@ -33,6 +37,44 @@ class Label:
     def around(cls, category: str, points: np.ndarray, **geometry: Any) -> "Label":
         (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
         return cls(category, (left, top, right - left, bottom - top), **geometry)
+
+    @classmethod
+    def outlined(cls, category: str, points: np.ndarray, **facts: Any) -> "Label":
+        """From one point, two opposite corners, the four corners of an oriented box, or a polygon."""
+        points = np.asarray(points, float).reshape(-1, 2)
+        if len(points) > 3 and (points[0] == points[-1]).all():
+            points = points[:-1]
+        if len(points) == 1:
+            facts["is_point"] = True
+        elif len(points) == 4:
+            facts["obb"] = points
+        elif len(points) > 2:
+            facts["polygons"] = (points,)
+        return cls.around(category, points, **facts)
+
+    def turned(self, degrees: float, about: tuple[float, float] | None = None) -> "Label":
+        """Its box, turned clockwise about its centre or another point."""
+        if not degrees % 360:
+            return self
+        sin, cos = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+        pivot = np.array(about or self.centre)
+        corners = ((self.corners - pivot) @ [[cos, sin], [-sin, cos]] + pivot).round(6)
+        return replace(self, bbox=Label.around("", corners).bbox, obb=corners)
+
+    def mapped(self, matrix: np.ndarray) -> "Label":
+        """Under a 2×3 matrix that scales, flips or turns by right angles."""
+
+        def move(points: np.ndarray) -> np.ndarray:
+            return points @ matrix[:, :2].T + matrix[:, 2]
+
+        x, y, width, height = self.bbox
+        return replace(
+            self,
+            bbox=Label.around("", move(np.array([(x, y), (x + width, y + height)]))).bbox,
+            polygons=tuple(map(move, self.polygons)),
+            obb=None if self.obb is None else move(self.obb),
+            keypoints=None if self.keypoints is None else np.c_[move(self.keypoints[:, :2]), self.keypoints[:, 2]],
+        )
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -90,6 +132,8 @@ class LabelledImage:
     gsd: float | None = None
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as `scene` and `window`
     scene: Raster | None = None  # where a manifest has said more about the file, such as its bands
+    split: str | None = None  # where the labels say
+    others: list[Label] = field(default_factory=list)  # things that are not kept as labels, but that stand there
 
     def open(self) -> Raster:
         return self.scene or open_raster(self.path, fallback_gsd=self.gsd)

@@ -102,5 +102,5 @@ def refuse_seen(held_out: Sequence[Trace], seen: Sequence[Trace], by: str, remed
 
 def scenes_labelled_in(path: StrPath | None, images: StrPath | None = None) -> list[Trace]:
     """For `--leave-out`: what the images of some labels show."""
-    labelled = read_labels(Path(path), Path(images) if images else None) if path else []
+    labelled = read_labels(Path(path), Path(images) if images else None, split="val") if path else []
     return [trace for image in labelled for trace in shown_in(image)]

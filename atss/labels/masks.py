@@ -57,6 +57,21 @@ def trace(mask: np.ndarray, x: int = 0, y: int = 0) -> tuple[np.ndarray, ...]:
     return tuple(corners[start:stop] for start, stop in zip([0, *stops], stops, strict=False))
 
 
+def trace_runs(runs: Sequence[int], height: int) -> tuple[np.ndarray, ...]:
+    """Polygons from the lengths of runs, off and on in turn, down the columns of an image that may be huge."""
+    edges = np.cumsum(runs, dtype=np.int64)
+    starts, ends = edges[0 : len(edges) // 2 * 2 : 2], edges[1::2]
+    if not (ends > starts).any():
+        return ()
+    left, right = starts[0] // height, (ends[-1] - 1) // height + 1
+    columns = np.zeros((right - left) * height, bool)
+    for start, end in zip(starts - left * height, ends - left * height, strict=True):
+        columns[start:end] = True
+    mask = columns.reshape(-1, height).T
+    top, bottom = np.flatnonzero(mask.any(1))[[0, -1]]
+    return trace(mask[top : bottom + 1], left, top)
+
+
 def rasterise(polygons: Sequence[np.ndarray], window: Window) -> np.ndarray:
     """The part of a mask inside `window`, exactly as pycocotools draws it."""
     from pycocotools import mask as rle

@@ -38,7 +38,7 @@ def score(images: Sequence[LabelledImage], detections: Detections, classes: Sequ
             "image_id": number,
             "category_id": classes.index(label.category),
             "bbox": list(label.bbox),
-            "iscrowd": int(label.crowd),
+            "iscrowd": int(label.crowd or label.difficult),
         }
         for number, image in enumerate(images)
         for label in image.labels
@@ -79,7 +79,11 @@ def mistakes(images: Sequence[LabelledImage], detections: Detections, classes: S
                 *(np.array([one.bbox for one in group]) for group in (sure, image.labels)), [0] * len(image.labels)
             )
             hits = (overlaps >= MATCHED) & [[one.category == other.category for other in image.labels] for one in sure]
-        missed += [(image, label, "missed") for label, hit in zip(image.labels, hits.sum(0), strict=True) if not hit]
+        missed += [
+            (image, label, "missed")
+            for label, hit in zip(image.labels, hits.sum(0), strict=True)
+            if not (hit or label.crowd or label.difficult)
+        ]
         false += [(image, label, "false") for label, hit in zip(sure, hits.sum(1), strict=True) if not hit]
     cards = []
     for image, label, kind in (one for group in (missed, false) for one in group[:: len(group) // SHOWN or 1][:SHOWN]):

@@ -40,11 +40,16 @@ class Ground:
         inverse = np.linalg.inv(self.affine)
         projected = np.column_stack(_transformer(crs, self.crs).transform(*points.T.tolist()))
         with np.errstate(invalid="ignore"):  # points outside the projection come back infinite
+            if self.crs and self.crs.startswith("GEOG"):  # a scene across the antimeridian runs past 180°
+                projected[:, 0] -= 360 * np.round((projected[:, 0] - self.affine[0, 2]) / 360)
             return projected @ inverse[:2, :2].T + inverse[:2, 2]
 
-    def to_lonlat(self, pixels: np.ndarray) -> np.ndarray:
+    def to_crs(self, pixels: np.ndarray, crs: str) -> np.ndarray:
         projected = pixels @ self.affine[:2, :2].T + self.affine[:2, 2]
-        return np.column_stack(_transformer(self.crs, "EPSG:4326").transform(*projected.T.tolist()))
+        return np.column_stack(_transformer(self.crs, crs).transform(*projected.T.tolist()))
+
+    def to_lonlat(self, pixels: np.ndarray) -> np.ndarray:
+        return self.to_crs(pixels, "EPSG:4326")
 
     def frames(self, pixels: np.ndarray) -> np.ndarray:
         """At each pixel position, the matrix that takes metres (east, north) to pixels (x, y)."""

@@ -30,6 +30,10 @@ class Sun(NamedTuple):
             raise AtssError(f"at {time} the sun stands at {found.elevation}°, under {LOWEST}°: check the time zone")
         return found
 
+    @classmethod
+    def recorded(cls, azimuth: float, elevation: float) -> "Sun":
+        return cls(azimuth, min(max(elevation, LOWEST), 90), "metadata")
+
     def seen_from(self, heading: float) -> tuple[float, float, float]:
         """The unit vector to the sun in an aircraft's own axes: starboard, aft, up."""
         bearing, elevation = math.radians(self.azimuth - heading), math.radians(self.elevation)

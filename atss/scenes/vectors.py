@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from atss.storage.files import read_json, require_utf8
 from atss.storage.stores import store_of
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+NEAR = 0.02  # of a scene's size
+INVALID = "are not valid GeoJSON: check their `type` and `coordinates`"
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,41 @@ class Features:
     shapes: np.ndarray
     properties: list[dict[str, Any]]  # keys in lower case, with empty values left out
     crs: str  # or "pixels"
+    numbers: list[int]  # of each in the file
+    blank: list[int]  # the numbers of those that have no usable shape
+    lost: int  # how many GDAL could not read at all
+
+    @cached_property
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree(self.shapes)
+
+    def _near(self, raster: Raster) -> np.ndarray:
+        """Indexes of the features around a scene, so that each scene costs no more than its own."""
+        steps = np.linspace(-NEAR, 1 + NEAR, 5)
+        points = np.array(np.meshgrid(steps * raster.width, steps * raster.height)).reshape(2, -1).T
+        if self.crs != "pixels":
+            points = raster.ground.to_crs(points, self.crs)
+        if not np.isfinite(points).all():
+            return np.arange(len(self.shapes))
+        (west, south), (east, north) = points.min(0), points.max(0)
+        pad = NEAR * (east - west)  # which reaches the antimeridian, if the scene lies across it
+        boxes = [shapely.box(west - pad + turn, south, east + pad + turn, north) for turn in (0, 360, -360)]
+        return np.unique(self._tree.query(boxes)[1])
 
     def seen_in(self, raster: Raster) -> list[tuple[int, Any]]:
         """The index and pixel geometry of each feature that touches the scene."""
-        if self.crs == "pixels":
-            shapes = self.shapes
-        else:
-            with about(f"{self.path} over {raster.path.name}"):
-                shapes = shapely.transform(self.shapes, lambda points: raster.ground.from_crs(points, self.crs))
+        with about(f"{self.path} over {raster.path.name}"):
+            near = self._near(raster)
+            shapes = self.shapes[near]
+            if self.crs != "pixels" and len(near):
+                shapes = shapely.transform(shapes, lambda points: raster.ground.from_crs(points, self.crs))
         finite = np.flatnonzero(np.isfinite(shapely.bounds(shapes)).all(1))
         touching = finite[shapely.intersects(shapely.envelope(shapes[finite]), shapely.box(*raster.extent))]
-        return [(index, shapes[index]) for index in touching.tolist()]
+        return list(zip(near[touching].tolist(), shapes[touching], strict=True))
+
+    def refuse_faults(self) -> None:
+        if self.lost:
+            raise AtssError(f"{self.path}: {self.lost} of its features {INVALID}")
 
     def missed(self, what: str) -> AtssError:
         x, y = shapely.get_coordinates(self.shapes)[0].round(5)
@@ -42,10 +69,11 @@ class Features:
         )
 
 
-def _shapes_written(path: Path) -> int:
-    """GDAL skips a malformed feature in silence, and a lost label is an unlabelled aircraft."""
+def _lost_features(path: Path, has_shape: np.ndarray) -> int:
+    """GDAL skips or blanks a malformed feature in silence."""
     features = read_json(path).get("features") or []
-    return sum(bool((entry.get("geometry") or {}).get("coordinates")) for entry in features if isinstance(entry, dict))
+    written = sum(not isinstance(entry, dict) or entry.get("geometry", True) is not None for entry in features)
+    return max(written - int(has_shape.sum()), 0)
 
 
 def read_features(path: Path, layer: str | None = None, crs: str | None = None) -> Features:
@@ -72,14 +100,18 @@ def _read(path: Path, local: Path, layer: str | None, crs: str | None) -> Featur
             raise AtssError(f"{path}: has no geometry")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Several features with id")  # ids are not used
-            frame = geopandas.read_file(local, layer=layer or layers[0])
+            warnings.filterwarnings("ignore", "invalid value|Non closed ring")  # those are counted below
+            frame = geopandas.read_file(local, layer=layer or layers[0], on_invalid="fix")
         if crs and crs != "pixels":
             frame = frame.set_crs(crs, allow_override=True)
     except (DataSourceError, DataLayerError, CRSError, shapely.errors.GEOSException) as error:
         raise AtssError(f"{path}: cannot be read as vectors ({error})") from error
-    frame = frame[frame.geometry.notna() & ~frame.geometry.is_empty]
-    if path.suffix.lower().endswith("json") and (lost := _shapes_written(local) - len(frame)) > 0:
-        raise AtssError(f"{path}: {lost} of its features are not valid GeoJSON: check their `type` and `coordinates`")
+    shapes = frame.geometry.to_numpy()
+    usable = ~shapely.is_missing(shapes) & ~shapely.is_empty(shapes)
+    lost = _lost_features(local, usable) if path.suffix.lower().endswith("json") else 0
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    usable[owners[~np.isfinite(points).all(1)]] = False
+    frame = frame[usable]
     if crs != "pixels" and len(frame):
         if frame.crs is None:
             raise AtssError(f"{path}: states no CRS. Give `crs`, or `crs: pixels`.")
@@ -92,4 +124,5 @@ def _read(path: Path, local: Path, layer: str | None, crs: str | None) -> Featur
     rows = table.where(table.notna(), None).to_dict("records") or [{} for _ in range(len(frame))]
     properties = [{key.lower(): value for key, value in row.items() if value is not None} for row in rows]
     name = "pixels" if crs == "pixels" or frame.crs is None else frame.crs.to_wkt()
-    return Features(path, shapely.force_2d(frame.geometry.to_numpy()), properties, name)
+    numbers, blank = ((np.flatnonzero(which) + 1).tolist() for which in (usable, ~usable))
+    return Features(path, shapely.force_2d(frame.geometry.to_numpy()), properties, name, numbers, blank, lost)

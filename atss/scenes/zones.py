@@ -1,6 +1,7 @@
 """Where aircraft may stand, from polygons and lines, with OpenStreetMap's tags understood."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,10 +20,12 @@ class Zones:
 
     areas: list[Any] = field(default_factory=list)
     lines: list[Any] = field(default_factory=list)
+    lead_ins: list[Any] = field(default_factory=list)  # lines that are drawn towards a stand's nose wheel
+    stands: list[Any] = field(default_factory=list)  # points
     obstacles: list[Any] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.areas or self.lines)
+        return bool(self.areas or self.lines or self.lead_ins or self.stands)
 
 
 def _tags(properties: dict[str, Any]) -> dict[str, Any]:
@@ -30,11 +33,16 @@ def _tags(properties: dict[str, Any]) -> dict[str, Any]:
     return dict(re.findall(r'"([^"]+)"=>"([^"]*)"', str(properties.get("other_tags", "")))) | properties
 
 
-def zones_in(features: Features, raster: Raster) -> Zones:
+def zones_in(features: Features, rasters: Sequence[Raster]) -> list[Zones]:
+    features.refuse_faults()
     tags = [_tags(properties) for properties in features.properties]
     is_osm = any("aeroway" in row or "osm_id" in row for row in tags)
+    return [_zones(features.seen_in(raster), tags, is_osm) for raster in rasters]
+
+
+def _zones(shapes: list[tuple[int, Any]], tags: list[dict[str, Any]], is_osm: bool) -> Zones:
     zones = Zones()
-    for index, shape in features.seen_in(raster):
+    for index, shape in shapes:
         aeroway = str(tags[index].get("aeroway") or tags[index].get("area:aeroway", "")).lower()
         if is_osm and (aeroway in OSM_OBSTACLES or tags[index].get("building", "no") != "no"):
             zones.obstacles.append(shapely.make_valid(shape))
@@ -45,5 +53,7 @@ def zones_in(features: Features, raster: Raster) -> Zones:
                 elif part.geom_type == "LineString" and aeroway == "apron" and part.is_ring:
                     zones.areas.append(shapely.Polygon(part))
                 elif part.geom_type == "LineString":
-                    zones.lines.append(part)
+                    (zones.lead_ins if aeroway == "parking_position" else zones.lines).append(part)
+                elif part.geom_type == "Point" and aeroway in ("", "parking_position"):
+                    zones.stands.append(part)
     return zones

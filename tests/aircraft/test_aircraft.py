@@ -11,9 +11,10 @@ from helpers import UTM, annotations, coco, drawn_chip, ground, job, read_raster
 import atss
 from atss.aircraft.airframes.build import render_airframe
 from atss.aircraft.catalogue import catalogue, types_named
-from atss.aircraft.chips import chip_store, segment
+from atss.aircraft.chips import chip_store
 from atss.aircraft.chips.pose import find_pose
 from atss.aircraft.chips.real_aircraft import read_real_aircraft
+from atss.models import segment
 from atss.pipeline.job.load import load_job
 
 

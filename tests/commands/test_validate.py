@@ -99,4 +99,4 @@ def test_no_missing_key_of_the_record_is_a_traceback(dataset, tmp_path):
         save_json(dataset / "run.json", {name: value for name, value in record.items() if name != key})
         assert run("validate", dataset).exit_code == 1
         result = run("export", dataset, "--format", "coco", "-o", tmp_path / key)
-        assert result.exit_code == (key not in ("versions", "classes")), key
+        assert result.exit_code == (key not in ("versions", "classes", "labels")), key

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import geopandas
@@ -40,7 +41,8 @@ def test_every_format_round_trips(dataset, tmp_path, kind):
     assert before.keys() == after.keys() and sum(map(len, before.values())) >= 11
     for image in read_labels(dataset):
         whole = Window(0, 0, image.width, image.height)
-        for old, new in zip(image.labels, after[image.path.stem], strict=True):
+        written = [label for label in image.labels if not (label.crowd and kind.startswith("yolo"))]
+        for old, new in zip(written, after[image.path.stem], strict=True):
             assert new.category == (old.category.replace(" ", "-") if kind == "dota" else old.category)
             if kind in ("yolo-obb", "dota"):
                 np.testing.assert_allclose(
@@ -160,15 +162,15 @@ def test_ambiguous_vector_files_are_refused_with_the_cause(scene, tmp_path):
         ("0 .5 .5 nan .1", "finite"),
     ],
 )
-def test_a_bad_line_is_named(scene, tmp_path, line, message):
+def test_a_bad_line_is_named(scene, tmp_path, caplog, line, message):
     (write_labels("yolo", tmp_path) / "a.txt").write_text(f"0 0.5 0.5 0.1 0.1\n{line}\n")
-    with pytest.raises(atss.AtssError, match=f"a.txt: line 2: .*{message}"):
-        read_labels(tmp_path / "labels")
+    assert len(read_labels(tmp_path / "labels")[0].labels) == 1
+    assert re.search(f"a.txt: line 2: .*{message}", caplog.text)
 
 
 def test_a_malformed_feature_is_never_dropped_in_silence(scene, tmp_path):
     ring = [["3.001", "45.152"], ["3.002", "45.152"], ["3.002", "45.153"], ["3.001", "45.152"]]
-    with pytest.raises(atss.AtssError, match="1 of its features are not valid GeoJSON"):
+    with pytest.raises(atss.AtssError, match="none of its features has a valid shape"):
         read_labels(save_json(tmp_path / "a.geojson", feature_collection(("Polygon", [ring], {}))))
 
 

@@ -65,3 +65,15 @@ def test_at_luton_aircraft_stand_on_aprons_and_not_on_terminals(shared, tmp_path
     for entry in annotations(tmp_path / "out"):
         shape = shapely.affinity.affine_transform(outline(entry), transform.to_shapely())
         assert aprons.buffer(0.8).contains(shape) and not buildings.intersects(shape)
+
+
+def test_an_osm_parking_node_is_a_stand(tmp_path):
+    _, (found,) = generate(tmp_path, [("Point", (400, 300), {"aeroway": "parking_position"})], 1)
+    assert outline(found).distance(shapely.Point(400, 300)) == 0
+
+
+def test_aircraft_on_an_osm_parking_way_face_its_end(tmp_path):
+    way = feature_collection(("LineString", [(200, 300), (200, 120)], {"aeroway": "parking_position"}))
+    zones = {"path": save_json(tmp_path / "zones.geojson", way), "crs": "pixels"}
+    atss.generate(job(write_raster(tmp_path / "a.png"), 20, {"zones": zones}, output={"tiles": 20}), tmp_path / "out")
+    assert [entry["heading"] for entry in annotations(tmp_path / "out")] == [0] * 20

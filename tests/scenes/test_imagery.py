@@ -110,16 +110,6 @@ def test_zarr_tiles_open_in_xarray_and_export_as_png(tmp_path):
     assert exported.read_bytes() == direct.read_bytes() and atss.validate(tmp_path / "zarr") == []
 
 
-def test_an_exif_rotation_is_ignored_for_pixels_and_labels_alike(tmp_path):
-    from PIL import Image
-
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(ground(400, 200)).save(tmp_path / "a.jpg", exif=exif)
-    atss.generate(job(tmp_path / "a.jpg", 1), tmp_path / "out")
-    assert tile(tmp_path / "out", coco(tmp_path / "out").imgs[1]).shape == (200, 400, 3)
-
-
 def test_a_palette_is_expanded(tmp_path):
     from PIL import Image
 

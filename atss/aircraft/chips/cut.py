@@ -10,10 +10,10 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from atss.aircraft.chips import segment
 from atss.aircraft.chips.pose import Pose, find_pose, largest_part
 from atss.labels.label import Label, LabelledImage
 from atss.labels.masks import rasterise
+from atss.models import segment
 from atss.models.framing import FILL
 from atss.pictures import resize, to_uint8
 from atss.progress import progress
@@ -124,6 +124,8 @@ def _unusable(label: Label, image: LabelledImage) -> str | None:
     x, y, width, height = label.bbox
     if label.crowd:
         return "marked as a crowd"
+    if label.difficult or label.truncated or label.visible < 1:
+        return "marked as difficult or truncated" if label.visible == 1 else "cut by the image's edge"
     if max(width, height) < MIN_PIXELS:
         return f"smaller than {MIN_PIXELS} pixels"
     if min(x, y, image.width - x - width, image.height - y - height) < 1:

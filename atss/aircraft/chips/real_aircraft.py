@@ -13,7 +13,8 @@ from atss.aircraft.chips.cut import ChipSet, crops_of, cut_chips
 from atss.errors import AtssError
 from atss.labels import lineage
 from atss.labels.label import LabelledImage, identity_of, with_fallback_gsd
-from atss.labels.read import has_labels, read_labels
+from atss.labels.matching.discovery import has_labels
+from atss.labels.read import Reading, read_labels
 from atss.scenes.raster import images_in
 from atss.scenes.traces import Trace
 from atss.storage.files import digest, to_json
@@ -70,13 +71,18 @@ class RealAircraft:
 
 
 def read_real_aircraft(
-    path: Path, images: Path | None = None, layer: str | None = None, gsd: float | None = None
+    path: Path,
+    images: Path | None = None,
+    layer: str | None = None,
+    gsd: float | None = None,
+    reading: Reading | None = None,
 ) -> RealAircraft:
     """`gsd` is for images that do not say their resolution."""
     if chip_store.is_store(path):
         return RealAircraft(path, "store", [])
     if not path.is_dir() or has_labels(path):
-        return RealAircraft(path, "labels", with_fallback_gsd(read_labels(path, images, layer=layer), gsd))
+        labelled = (reading.read if reading else read_labels)(path, images, layer=layer)
+        return RealAircraft(path, "labels", with_fallback_gsd(labelled, gsd))
     if not (pictures := images_in(path)):
         raise AtssError(f"{path}: holds no labels and no pictures")
     return RealAircraft(path, "pictures", [LabelledImage(picture, 0, 0, gsd=gsd) for picture in pictures])

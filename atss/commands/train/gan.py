@@ -11,7 +11,9 @@ from atss.aircraft.chips import chip_store
 from atss.aircraft.chips.cut import ChipSet
 from atss.aircraft.chips.real_aircraft import RealAircraft, read_real_aircraft
 from atss.errors import AtssError
+from atss.labels.classes import ClassesGiven
 from atss.labels.lineage import refuse_seen, scenes_labelled_in
+from atss.labels.read import Reading
 from atss.models.budget import Budget
 from atss.models.card import CARD, GAN, STARTER, read_card
 from atss.options import GAN_SIZES, SCRATCH_GAN_SIZE, PresetName
@@ -130,6 +132,7 @@ def train(
     out: StrPath,
     *,
     images: StrPath | None = None,
+    classes: ClassesGiven = None,
     leave_out: StrPath | None = None,
     gsd: float | None = None,
     size: int | None = None,
@@ -152,7 +155,12 @@ def train(
     if preset not in get_args(PresetName) or size not in GAN_SIZES:
         raise AtssError(f"`preset` must be one of {list(get_args(PresetName))}, and `size` one of {list(GAN_SIZES)}")
     held_out = scenes_labelled_in(leave_out, images)
-    real = read_real_aircraft(Path(data), Path(images) if images else None, gsd=gsd).without(held_out)
+    with Reading(classes, device) as reading:
+        real = read_real_aircraft(Path(data), Path(images) if images else None, gsd=gsd, reading=reading).without(
+            held_out
+        )
+        if classes and real.form != "labels":
+            raise AtssError(f"{data}: --classes chooses among labels. Class folders and chip stores are taken whole.")
     if origin:
         refuse_seen(held_out, seen_by(origin.card), str(origin.folder), "Start --from another model.")
     identity = digest(to_json([GAN, real.identity, size, preset, seed, origin and origin.card["weights_digest"]]))

@@ -8,7 +8,9 @@ import numpy as np
 from atss.aircraft.sightings import Sighting, read_aircraft, sightings
 from atss.errors import AtssError
 from atss.labels import lineage
+from atss.labels.classes import ClassesGiven
 from atss.labels.label import identity_of, with_fallback_gsd
+from atss.labels.read import Reading
 from atss.models.budget import Budget
 from atss.models.card import REFINER
 from atss.options import REFINER_IDENTITY
@@ -42,6 +44,7 @@ def train_refiner(
     out: StrPath,
     *,
     images: StrPath | None = None,
+    classes: ClassesGiven = None,
     leave_out: StrPath | None = None,
     gsd: float | None = None,
     identity: float | None = None,
@@ -56,8 +59,9 @@ def train_refiner(
     `leave_out` is labels of held-out scenes; real images that show those are not used.
     """
     held_out = lineage.scenes_labelled_in(leave_out, images)
-    drawn = with_fallback_gsd(read_aircraft(Path(synthetic), synthetic=True), gsd)
-    labelled = read_aircraft(Path(real), Path(images) if images else None, synthetic=False)
+    with Reading(classes, device) as reading:
+        drawn = with_fallback_gsd(read_aircraft(reading, Path(synthetic), synthetic=True), gsd)
+        labelled = read_aircraft(reading, Path(real), Path(images) if images else None, synthetic=False)
     labelled = lineage.without(with_fallback_gsd(labelled, gsd), held_out)
     # A dataset's record speaks for its tiles, of which there may be very many.
     seen = lineage.seen_in(labelled) + (lineage.made_from(drawn) or lineage.seen_in(drawn))

@@ -1,6 +1,7 @@
-"""COCO instances: read as they come, written with ids from 1."""
+"""COCO instances, with CVAT's and RarePlanes' habits: read as they come, written with ids from 1."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,94 +10,144 @@ import orjson
 
 from atss import __version__
 from atss.errors import AtssError
+from atss.labels import keypoints
+from atss.labels.formats.entry import Entry, LabelFile, class_name, is_set, numbers, size_of
+from atss.labels.formats.vector import is_rareplanes, rareplanes_label
 from atss.labels.label import KEYPOINTS, Label, LabelledImage
-from atss.labels.locate import ImageFinder
-from atss.labels.masks import polygon_area, trace
-from atss.storage.files import read_json, to_json
+from atss.labels.masks import polygon_area, trace_runs
+from atss.storage.files import to_json
 
 IMAGE_DETAILS = ("scene", "window", "layout", "sun", "crs", "transform")
 LABEL_DETAILS = ("type", "source", "blend", "length", "ground", "aircraft_id")
+MOST_FILLED = 0.62  # of its box, by one aircraft; a region drawn around several is more solid
 
 
-def read(path: Path, finder: ImageFinder) -> list[LabelledImage]:
-    return parse(read_json(path), path, finder)
+def recognises(file: LabelFile) -> bool:
+    return isinstance(file.json, dict) and isinstance(file.json.get("images"), list)
 
 
-def parse(document: Any, path: Path, finder: ImageFinder) -> list[LabelledImage]:
-    if not isinstance(document, dict) or not isinstance(document.get("images"), list):
-        raise AtssError(f"{path}: not a COCO file: it has no list of `images`")
-    where = "categories"
-    try:
-        names = {str(entry["id"]): _name(entry["name"]) for entry in document.get("categories") or []}
-        images: dict[str, LabelledImage] = {}
-        for index, entry in enumerate(document["images"]):
-            where = f"images[{index}]"
-            if str(entry["id"]) in images:
-                raise ValueError(f"id {entry['id']} is used twice")
-            images[str(entry["id"])] = _image(entry, finder)
-        for index, entry in enumerate(document.get("annotations") or []):
-            where = f"annotations[{index}]"
-            for key, known in (("image_id", images), ("category_id", names)):
-                if str(entry[key]) not in known:
-                    raise ValueError(f"{key} {entry[key]} is not defined")
-            images[str(entry["image_id"])].labels.append(_label(entry, names[str(entry["category_id"])]))
-    except KeyError as error:
-        raise AtssError(f"{path}: {where}: the key {error} is missing") from error
-    except (TypeError, ValueError, AtssError) as error:
-        raise AtssError(f"{path}: {where}: {error}") from error
-    return list(images.values())
+def _declared(categories: dict[str, Any], annotations: list[Any]) -> list[str]:
+    """Less a parent that has no labels of its own, such as Roboflow adds."""
+    used = {str(one.get("category_id")) for one in annotations if isinstance(one, dict)}
+    parents = {one.get("supercategory") for one in categories.values() if one.get("supercategory") != one["name"]}
+    return [class_name(one["name"]) for key, one in categories.items() if key in used or one["name"] not in parents]
 
 
-def _name(given: Any) -> str:
-    name = "" if given is None else str(given).strip()
-    if not name or min(name) < " ":
-        raise ValueError(f"{given!r} is not a class name")
-    return name
+def read(file: LabelFile) -> Iterator[Entry]:
+    document = file.json
+    # Labels under another key would be lost. A list of images with no aircraft has no classes either.
+    if "annotations" not in document and (others := document.keys() - {"images", "info", "licenses", "categories"}):
+        raise AtssError(f"{file.path}: has no `annotations`, but has {sorted(others)}")
+    annotations = document.get("annotations") or []
+    categories = {str(one["id"]): one for one in document.get("categories") or [] if "name" in one}
+    file.classes, file.lists_every_image = _declared(categories, annotations), True
+    entries: dict[str, Entry] = {}
+    for index, image in enumerate(document["images"]):
+        try:
+            entry = Entry(str(image["file_name"]), size=size_of(image.get("width"), image.get("height")))
+            entry.gsd, entry.details = _gsd(image), _details(image, IMAGE_DETAILS)
+            if entries.setdefault(str(image["id"]), entry) is not entry:
+                raise ValueError(f"id {image['id']} is used twice")
+        except (KeyError, TypeError, ValueError) as error:
+            problem = f"the key {error} is missing" if isinstance(error, KeyError) else error
+            raise AtssError(f"{file.path}: images[{index}]: {problem}") from error
+    orphans = Entry()
+    all_crowds = all(isinstance(one, dict) and one.get("iscrowd") for one in annotations)
+    for index, annotation in enumerate(annotations):
+        entry = entries.get(str(annotation.get("image_id")), orphans) if isinstance(annotation, dict) else orphans
+        with entry.record(f"annotations[{index}]") as keep:
+            if entry is orphans:
+                raise ValueError(f"image_id {annotation['image_id']} is not defined")
+            keep(_foreign_label(annotation, categories, all_crowds))
+    yield from entries.values()
+    if orphans.faults:
+        yield orphans
 
 
-def _image(entry: dict[str, Any], finder: ImageFinder) -> LabelledImage:
-    return _described(finder.image(str(entry["file_name"]), entry.get("width"), entry.get("height")), entry)
+def _gsd(image: dict[str, Any]) -> float | None:
+    if image.get("gsd") is not None and not float(image["gsd"]) > 0:
+        raise ValueError("`gsd` must be above 0")
+    return image.get("gsd") and float(image["gsd"])
 
 
-def _described(image: LabelledImage, entry: dict[str, Any]) -> LabelledImage:
-    if entry.get("gsd") is not None:
-        image.gsd = float(entry["gsd"])
-        if not image.gsd > 0:
-            raise ValueError("`gsd` must be above 0")
-    image.details = {key: entry[key] for key in IMAGE_DETAILS if key in entry}
-    return image
+def _details(record: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: record[key] for key in keys if key in record}
 
 
-def _label(entry: dict[str, Any], category: str) -> Label:
-    polygons = _polygons(entry.get("segmentation"))
-    keypoints = entry.get("keypoints") or []
-    geometry = {
+def _foreign_label(record: dict[str, Any], categories: dict[str, Any], all_crowds: bool) -> Label:
+    category = categories.get(str(record.get("category_id")))
+    if is_rareplanes(record) and record.get("segmentation"):
+        name = class_name(category["name"] if category else record.get("role"))
+        return rareplanes_label(name, _polygons(record["segmentation"])[0], {k.lower(): v for k, v in record.items()})
+    if category is None:
+        raise ValueError(f"category_id {record['category_id']} is not defined")
+    label = _label(record, class_name(category["name"]), category.get("keypoints") or ())
+    attributes = record["attributes"] if isinstance(record.get("attributes"), dict) else {}
+    if label.crowd and isinstance(record.get("segmentation"), dict):  # CVAT calls every painted mask a crowd
+        area = polygon_area(label.polygons)
+        in_one_piece = max((polygon_area([part]) for part in label.polygons), default=0) > area / 2
+        if "attributes" in record or all_crowds or (in_one_piece and area < MOST_FILLED * np.prod(label.bbox[2:])):
+            label = replace(label, crowd=False)
+    flags = {name: True for name in ("difficult", "truncated") if is_set(attributes.get(name))}
+    label = replace(label, **flags)  # type: ignore[arg-type]
+    return label if label.polygons else label.turned(float(attributes.get("rotation") or 0))
+
+
+def _label(record: dict[str, Any], category: str, keypoint_names: Sequence[str]) -> Label:
+    polygons = _polygons(record.get("segmentation"))
+    points = np.array(record.get("keypoints") or [], float).reshape(-1, 3) if keypoint_names else ()
+    facts = {
         "polygons": polygons,
-        "obb": np.array(entry["obb"], float).reshape(4, 2) if entry.get("obb") else None,
-        "keypoints": np.array(keypoints, float).reshape(4, 3) if len(keypoints) == 12 and any(keypoints) else None,
-        "heading": entry.get("heading"),
-        "visible": float(entry.get("visible", 1)),
-        "synthetic": bool(entry.get("synthetic")),
-        "crowd": bool(int(entry.get("iscrowd") or 0)),
-        "details": {key: entry[key] for key in LABEL_DETAILS if key in entry},
+        "obb": np.array(record["obb"], float).reshape(4, 2) if np.size(record.get("obb", ())) == 8 else None,
+        "keypoints": keypoints.by_name(keypoint_names, points),
+        "heading": None if record.get("heading") is None else float(record["heading"]),
+        "visible": float(record.get("visible", 1)),
+        "synthetic": bool(record.get("synthetic")),
+        "crowd": is_set(record.get("iscrowd")) or is_set(record.get("ignore")),
+        "difficult": is_set(record.get("difficult")),
+        "truncated": is_set(record.get("truncated")),
+        "details": _details(record, LABEL_DETAILS),
     }
-    if polygons and not entry.get("bbox"):
-        return Label.around(category, np.concatenate(polygons), **geometry)
-    x, y, width, height = map(float, entry["bbox"])
-    if not (width > 0 and height > 0):
-        raise ValueError(f"bbox {entry['bbox']} needs a width and a height above 0")
-    return Label(category, (x, y, width, height), **geometry)  # type: ignore[arg-type]
+    if polygons and not record.get("bbox"):
+        return Label.around(category, np.concatenate(polygons), **facts)
+    x, y, width, height = numbers(record["bbox"])
+    return Label(category, (x, y, width, height), **facts)  # type: ignore[arg-type]
 
 
 def _polygons(segmentation: Any) -> tuple[np.ndarray, ...]:
-    if not isinstance(segmentation, dict):
-        return tuple(np.array(part, float).reshape(-1, 2) for part in segmentation or [] if len(part) >= 6)
-    from pycocotools import mask as rle
+    if isinstance(segmentation, dict):
+        counts = segmentation["counts"]
+        return trace_runs(counts if isinstance(counts, list) else _decompressed(counts), segmentation["size"][0])
+    if segmentation and not isinstance(segmentation[0], list):  # one polygon, not in a list
+        segmentation = [segmentation]
+    return tuple(np.array(part, float).reshape(-1, 2) for part in segmentation or [] if np.size(part) >= 6)
 
-    if isinstance(segmentation["counts"], list):
-        segmentation = rle.frPyObjects(segmentation, *segmentation["size"])
-    x, y, width, height = map(int, rle.toBbox(segmentation))
-    return trace(rle.decode(segmentation)[y : y + height, x : x + width], x, y)
+
+def _decompressed(text: str) -> list[int]:
+    """Run lengths from COCO's string: five bits a letter, each run after the third as a difference.
+
+    pycocotools gives them only as a mask the size of the whole image.
+    """
+    runs: list[int] = []
+    value = shift = 0
+    for letter in text.encode():
+        value |= (letter - 48 & 0x1F) << shift
+        shift += 5
+        if not letter - 48 & 0x20:  # its last letter, whose top bit is the sign
+            value -= bool(letter - 48 & 0x10) << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
+
+
+def own_image(record: dict[str, Any]) -> LabelledImage:
+    """From a record that ATSS wrote."""
+    size = record["width"], record["height"]
+    return LabelledImage(Path(record["file_name"]), *size, gsd=_gsd(record), details=_details(record, IMAGE_DETAILS))
+
+
+def own_label(record: dict[str, Any], category: str) -> Label:
+    return _label(record, category, KEYPOINTS)
 
 
 def read_stream(
@@ -106,9 +157,9 @@ def read_stream(
     waiting = map(orjson.loads, annotations)
     record = next(waiting, None)
     for entry in map(orjson.loads, images):
-        image = _described(LabelledImage(Path(entry["file_name"]), entry["width"], entry["height"]), entry)
+        image = own_image(entry)
         while record and record["image_id"] == entry["id"]:
-            image.labels.append(_label(record, categories[record["category_id"] - 1]))
+            image.labels.append(own_label(record, categories[record["category_id"] - 1]))
             record = next(waiting, None)
         yield image
 
@@ -140,6 +191,7 @@ def annotation_record(label: Label, image_id: int, category_id: int) -> dict[str
         record["obb"] = label.obb.round(2).ravel()
     if label.heading is not None:
         record["heading"] = round(label.heading, 2) % 360
+    record |= {name: 1 for name in ("difficult", "truncated") if getattr(label, name)}
     return record | label.details
 
 

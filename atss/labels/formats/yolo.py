@@ -1,77 +1,57 @@
 """Ultralytics' YOLO text files: boxes, oriented boxes, polygons and keypoints."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import yaml
 
-from atss.errors import AtssError, about
-from atss.labels.formats.lines import numbers, parse_lines
+from atss.labels import keypoints
+from atss.labels.formats.data_yaml import OUR_FLIP, Vocabulary, vocabulary_for
+from atss.labels.formats.entry import Entry, LabelFile, numbers
+from atss.labels.formats.pixel_lines import NUMBER
 from atss.labels.label import DEFAULT_CLASS, Label, LabelledImage
-from atss.labels.locate import ImageFinder
-from atss.storage.documents import read_document
-from atss.storage.files import read_text
 
-NAME_FILES = ("data.yaml", "dataset.yaml", "data.yml", "classes.txt", "obj.names")
+ROW = re.compile(rf"{NUMBER}(\s+\S+){{2,}}")
 
 
-def training_labels(config: Path) -> Path:
-    """The folder of labels that a data.yaml trains on."""
-    document = read_document(config)
-    if not isinstance(document, dict) or not isinstance(document.get("train"), str):
-        raise AtssError(f"{config}: `train` must name a folder of images")
-    # Roboflow writes ../train/images for a folder beside the file, and Ultralytics forgives it.
-    parts = ["labels" if part == "images" else part for part in Path(document["train"]).parts if part != ".."]
-    for root in (config.parent, config.parent / str(document.get("path") or "")):
-        if root.joinpath(*parts).is_dir():
-            return root.joinpath(*parts)
-    raise AtssError(f"{config}: no labels at {config.parent.joinpath(*parts)}")
+def recognises(file: LabelFile) -> bool:
+    """An empty file is an image with no aircraft."""
+    return not file.lines or any(ROW.fullmatch(line) and not re.search("[a-df-z]", line) for _, line in file.lines)
 
 
-class Reader:
-    def __init__(self, first: Path) -> None:
-        self.names: dict[int, str] = {}
-        self.keypoints: tuple[Any, ...] = (0, 0)
-        near = (folder / name for folder in first.absolute().parents[:3] for name in NAME_FILES)
-        if (path := next(filter(Path.is_file, near), None)) is None:
-            return
-        document = read_document(path) if path.suffix[1] == "y" else {"names": read_text(path).strip().splitlines()}
-        try:
-            names = document["names"]
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            self.names = {int(index): str(name).strip() for index, name in pairs}
-            self.keypoints = tuple(document.get("kpt_shape", (0, 0)))
-        except (KeyError, TypeError, ValueError) as error:
-            raise AtssError(f"{path}: `names` must list the classes") from error
+def read(file: LabelFile) -> Iterator[Entry]:
+    entry = Entry(named_after_image=True, in_shares=True)
+    if file.lines:
+        vocabulary = vocabulary_for(file.path, file.config)
+        file.classes = list(vocabulary.names.values())
+    for where, line in file.lines:
+        with entry.record(where) as keep:
+            keep(_label(line, vocabulary))
+    yield entry
 
-    def read(self, path: Path, finder: ImageFinder) -> LabelledImage:
-        with about(path):
-            image = finder.image(f"{path.parent.name}/{path.stem}")
-        image.labels = parse_lines(path, lambda line: self._label(line, np.array([image.width, image.height])))
-        return image
 
-    def _label(self, line: str, size: np.ndarray) -> Label:
-        index, *values = numbers(line.split())
-        if index % 1 or index < 0 or (self.names and index not in self.names):
-            raise ValueError(f"class {index:g} is not among the {len(self.names)} named")
-        category = self.names.get(int(index)) or (f"{index:g}" if index else DEFAULT_CLASS)
-        count, depth = self.keypoints
-        is_box = len(values) in (4, 5) or len(values) == 4 + count * depth  # a fifth is a confidence
-        if not is_box and (len(values) < 6 or len(values) % 2):
-            raise ValueError(f"{len(values)} numbers after the class are no box, oriented box or polygon")
-        coordinates = np.array(values[:4] if is_box else values).reshape(-1, 2)
-        if coordinates.min() < -0.5 or coordinates.max() > 1.5:
-            raise ValueError("coordinates must be shares of the image's size, from 0 to 1, not pixels")
-        points = coordinates * size
-        if not is_box:
-            return Label.around(category, points, **({"obb": points} if len(points) == 4 else {"polygons": (points,)}))
-        keypoints = None
-        if count == 4 and len(values) > 5:
-            given = np.array(values[4:]).reshape(4, depth)
-            keypoints = np.c_[given[:, :2] * size, given[:, 2] if depth == 3 else np.full(4, 2)]
-        return Label.around(category, points[0] + points[1] * [[-0.5], [0.5]], keypoints=keypoints)
+def _label(line: str, vocabulary: Vocabulary) -> Label:
+    index, *values = numbers(line.split())
+    names, count, depth = vocabulary.names, len(vocabulary.keypoints), vocabulary.depth
+    if index % 1 or index < 0 or (names and index not in names):
+        raise ValueError(f"class {index:g} is not among the {len(names)} named")
+    category = names.get(int(index)) or (f"{index:g}" if index else DEFAULT_CLASS)
+    has_keypoints = count and len(values) == 4 + count * depth
+    is_box = len(values) in (4, 5) or has_keypoints  # a fifth is a confidence
+    if not is_box and (len(values) < 6 or len(values) % 2):
+        raise ValueError(f"{len(values)} numbers after the class are no box, oriented box or polygon")
+    points = np.array(values[:4] if is_box else values).reshape(-1, 2)
+    if points.min() < -0.5 or points.max() > 1.5:
+        raise ValueError("coordinates must be shares of the image's size, from 0 to 1, not pixels")
+    if not is_box:
+        return Label.around(category, points, **({"obb": points} if len(points) == 4 else {"polygons": (points,)}))
+    marked = None
+    if has_keypoints:
+        given = np.array(values[4:]).reshape(count, depth)
+        shown = given[:, 2] if depth == 3 else 2 * (given > 0).any(1)
+        marked = keypoints.by_name(vocabulary.keypoints, np.c_[given[:, :2], shown])
+    return Label.around(category, points[0] + points[1] * [[-0.5], [0.5]], keypoints=marked)
 
 
 def _one_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
@@ -109,7 +89,7 @@ def settings(splits: Sequence[str], categories: Sequence[str], kind: str) -> dic
     document: dict[str, object] = {"train": "images/train", "val": "images/train"}
     document |= {split: f"images/{split}" for split in splits} | {"names": dict(enumerate(categories))}
     if kind == "yolo-pose":
-        document |= {"kpt_shape": [4, 3], "flip_idx": [0, 3, 2, 1]}
+        document |= {"kpt_shape": [4, 3], "flip_idx": list(OUR_FLIP)}
     return document
 
 

@@ -37,6 +37,7 @@ class Shard:
     fleets: dict[int, Fleet]
     looks: dict[int, Look]  # by block
     margin: float
+    min_visible: float
     shadows: bool
     equipment: float
     refiner: Path | None
@@ -71,8 +72,10 @@ def _views(plan: Plan, numbers: Sequence[int]) -> Iterator[View]:
             size = np.hypot(rows["length"], rows["span"]) * np.linalg.norm(plan.surveys[block].frame, 2)
             reach = size * (0.9 + 0.45 / np.tan(np.radians(scene.sun.elevation))) + 8
             rows = rows[bounds.reached_from(rows["x"], rows["y"], reach)]
-        if scene.labels or scene.zones is not None:
-            scene = replace(scene, labels=[label for label in scene.labels if label.window.overlap(bounds)], zones=None)
+        if scene.labels or scene.others or scene.zones is not None:
+            scene = replace(
+                scene, labels=[label for label in scene.labels if label.window.overlap(bounds)], others=[], zones=None
+            )
         yield View(index, scene, block, layout, tiles, rows)
 
 
@@ -92,6 +95,7 @@ def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) 
         fleets=fleets,
         looks=looks,
         margin=plan.job.margin.value,
+        min_visible=manifest.output.min_visible,
         shadows=manifest.shadows,
         equipment=manifest.parking.equipment,
         refiner=manifest.refiner,

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress, groupby
 from random import Random
@@ -46,7 +46,7 @@ class Tile:
     window: Window
     canvas: Canvas
     aircraft: list[Aircraft]  # that may show in it
-    margin: float
+    shard: Shard
 
     @property
     def pixels(self) -> np.ndarray:
@@ -76,8 +76,10 @@ class Tile:
         labels = [real_label(label, frame) for label in real]
         for one in aircraft:
             shown = one.sprite.mask & self.canvas.valid[one.sprite.window.within(self.canvas.window)]
-            labels.append(synthetic_label(one.sprite, shown, frame, self.margin, **one.facts))
-        return [label for label in labels if label]
+            labels.append(synthetic_label(one.sprite, shown, frame, self.shard.margin, **one.facts))
+        return [
+            replace(label, crowd=True) if label.visible < self.shard.min_visible else label for label in labels if label
+        ]
 
 
 def _prepare(shard: Shard, scene: Scene, row: Row, axes: np.ndarray, picture: np.ndarray | None) -> Aircraft:
@@ -179,4 +181,4 @@ def _cut(shard: Shard, view: View, canvas: Canvas, aircraft: list[Aircraft]) -> 
         if len(view.tiles) > 1:
             across = (left < window.right) & (left + width > window.x)
             near = list(compress(aircraft, across & (top < window.bottom) & (top + height > window.y)))
-        yield Tile(image_id, view, window, canvas, near, shard.margin)
+        yield Tile(image_id, view, window, canvas, near, shard)

@@ -11,6 +11,7 @@ from atss.aircraft.chips.margin import Margin, measure_margin
 from atss.aircraft.chips.real_aircraft import RealAircraft, read_real_aircraft
 from atss.errors import AtssError, about
 from atss.labels.label import LabelledImage
+from atss.labels.read import Reading
 from atss.manifest import Manifest
 from atss.pipeline.job.scenes import Scene
 from atss.scenes.raster import open_raster
@@ -24,11 +25,16 @@ class JobExamples:
 
     def __init__(self, manifest: Manifest, scenes: Sequence[Scene], held_out: Sequence[Trace], device: str) -> None:
         self.device = device
+        self.classes_met: set[str] = set()
         self.real: RealAircraft | None = None
         if (stated := manifest.examples) is None:
             return
         with about("examples"):
-            real = read_real_aircraft(stated.path, stated.images, stated.layer)
+            reading = Reading(manifest.classes, device)
+            real = read_real_aircraft(stated.path, stated.images, stated.layer, reading=reading)
+            self.classes_met = reading.ledger.met
+            if all(stated.path not in (entry.path, entry.labels and entry.labels.path) for entry in manifest.scenes):
+                reading.ledger.tell()
             rasters = {scene.raster.path.resolve(): scene.raster for scene in scenes}
             for image in real.images:
                 image.scene = rasters.get(image.path.resolve())

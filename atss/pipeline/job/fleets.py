@@ -69,6 +69,7 @@ def open_fleet(kind: Kind, manifest: Manifest, examples: JobExamples, scenes: Se
     if not kind.length and np.isnan(sizes.lengths).any():
         sizes = replace(sizes, lengths=np.nan_to_num(sizes.lengths, nan=_typical_length(kind, manifest)))
     category = kind.category or kind.type
+    category = (manifest.classes or {}).get(category, category)
     fleet = Fleet(category, kind.source_name, source, sizes, kind.blend, kind.length, kind.exposure, kind.blur)
     _check_scale(fleet, kind, scenes)
     return fleet

@@ -13,10 +13,12 @@ from atss.aircraft.chips.real_aircraft import RealAircraft
 from atss.errors import AtssError, about
 from atss.labels import lineage
 from atss.labels.label import LabelledImage
+from atss.labels.read import Reading
 from atss.manifest import Kind, Manifest, ManifestSource, load_manifest
 from atss.models.card import CARD, REFINER, WEIGHTS, check_refiner_scale, read_card
 from atss.pipeline.job.examples import JobExamples
 from atss.pipeline.job.fleets import Fleet, open_fleet
+from atss.pipeline.job.label_census import census, class_order
 from atss.pipeline.job.placements import FixedAircraft, resolve_placements
 from atss.pipeline.job.replacing import prepare_replacements
 from atss.pipeline.job.scenes import Scene, open_scenes
@@ -38,11 +40,8 @@ class Job:
     margin: Margin
     examples: RealAircraft | None
     learnt_from: list[Trace]  # what its training tiles draw on, besides the scenes under them
-
-    @cached_property
-    def categories(self) -> list[str]:
-        real = {label.category for scene in self.scenes for label in scene.labels}
-        return sorted(real | {fleet.category for fleet in self.fleets})
+    categories: list[str]
+    census: dict[str, Any]  # of the real labels
 
     @cached_property
     def _read_while_running(self) -> dict[Path, object]:
@@ -77,6 +76,8 @@ class Job:
             [fleet.source.version for fleet in self.fleets],
             self.examples.identity if self.examples else None,
             self.margin.value,
+            self.categories,
+            self.census,
         ]
         return digest(to_json(parts), *(to_json(_described(scene)) for scene in self.scenes))
 
@@ -89,13 +90,23 @@ class Job:
 def _described(scene: Scene) -> list[Any]:
     """Sidecar files show here too."""
     raster, zones = scene.raster, scene.zones
-    shapes = [] if zones is None else [zones.areas, zones.lines, zones.obstacles]
+    shapes = [] if zones is None else list(vars(zones).values())
     outlines = [[shape.wkb_hex for shape in some] for some in shapes]
-    return [scene.name, scene.split, scene.sun, scene.labels, outlines, raster.ground, raster.bands, raster.stretch]
+    return [
+        scene.name,
+        scene.split,
+        scene.sun,
+        scene.labels,
+        scene.others,
+        outlines,
+        raster.ground,
+        raster.bands,
+        raster.stretch,
+    ]
 
 
-def _open_scenes(manifest: Manifest) -> tuple[list[Scene], list[Trace]]:
-    scenes = open_scenes(manifest)
+def _open_scenes(manifest: Manifest, reading: Reading) -> tuple[list[Scene], list[Trace]]:
+    scenes = open_scenes(manifest, reading)
     with about("splits"):
         scenes, held_out = split_scenes(scenes, manifest)
     if "geojson" in manifest.output.formats and (bare := [one.name for one in scenes if not one.raster.ground.crs]):
@@ -171,8 +182,9 @@ def _warn_of_separate_classes(scenes: Sequence[Scene], fleets: Sequence[Fleet]) 
 def load_job(source: ManifestSource, device: str = "auto") -> Job:
     """`device` is for SAM, if there are boxes to mask."""
     manifest = load_manifest(source)
+    reading = Reading(manifest.classes, device)
     with about(manifest.origin):
-        scenes, held_out = _open_scenes(manifest)
+        scenes, held_out = _open_scenes(manifest, reading)
         training = [scene for scene in scenes if scene.split == "train"]
         learnt_from = _check_refiner(manifest, training, held_out)
         examples = JobExamples(manifest, scenes, held_out, device)
@@ -181,6 +193,19 @@ def load_job(source: ManifestSource, device: str = "auto") -> Job:
         learnt_from += _check_sources(fleets, held_out)
         learnt_from += examples.real.seen if examples.real else []
         learnt_from += _check_tiles_as_scenes(scenes, held_out)
+        reading.check_classes(
+            [
+                *examples.classes_met,
+                *(kind.category or kind.type for kind in manifest.aircraft),
+                *(fleet.category for fleet in fleets),
+            ]
+        )
         margin = Margin(manifest.box_margin, "manifest") if manifest.box_margin else examples.margin()
     _warn_of_separate_classes(scenes, fleets)
-    return Job(manifest, scenes, fleets, fixed, margin, examples.real, learnt_from)
+    drawn = {fleet.category for fleet in fleets}
+    categories = class_order(reading, scenes, drawn)
+    counted = census(scenes, reading.ledger, categories, drawn)
+    reading.ledger.tell()
+    for note in counted["notes"]:
+        log.warning(note)
+    return Job(manifest, scenes, fleets, fixed, margin, examples.real, learnt_from, categories, counted)

@@ -2,25 +2,32 @@
 
 import re
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from atss.errors import AtssError, about
 from atss.labels import lineage
 from atss.labels.label import Label, LabelledImage
-from atss.labels.read import read_labels
+from atss.labels.matching.discovery import shared_depth, splits_by_folder
+from atss.labels.read import Reading
 from atss.manifest import Manifest, Scenes
-from atss.scenes.raster import Raster, images_in, open_raster
+from atss.scenes.raster import Raster, open_raster
+from atss.scenes.raster.deliveries import Delivered, is_stac_item, one_scene, scenes_among
 from atss.scenes.sun import Sun
 from atss.scenes.traces import Trace
+from atss.storage.listing import files_in
 from atss.storage.stores import store_of
 
 if TYPE_CHECKING:
     from atss.scenes.zones import Zones
+
+AMBIENT = (0.03, 0.24)  # from a clear sky to a hazy one
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class Scene:
     raster: Raster
     gsd: float
     labels: list[Label]
+    others: list[Label]  # ships, vehicles and the like, which are kept clear of and not written
     zones: "Zones | None"
     sun: Sun
     ambient: float  # the sky's share of the light, which is all that a shadow gets
@@ -37,11 +45,11 @@ class Scene:
     cut_from: list[Trace]  # the scene behind it, if it is itself a tile of a dataset
 
 
-def _files(pattern: Path) -> list[Path]:
+def _delivered(pattern: Path) -> list[Delivered]:
     if pattern.is_file():
-        return [pattern]
+        return [one_scene(pattern)]
     if pattern.is_dir():
-        found = images_in(pattern)
+        files = beside = files_in(pattern)
     else:
         from fsspec.utils import glob_translate
 
@@ -49,102 +57,141 @@ def _files(pattern: Path) -> list[Path]:
         root = next(parent for parent in pattern.parents if not set("*?") & set(str(parent)))
         below = "/".join(pattern.parts[len(root.parts) :]).replace("[", "[[]")
         wanted = re.compile(glob_translate(below))
-        found = [path for path in images_in(root) if wanted.match("/".join(path.parts[len(root.parts) :]))]
-    if not found:
+        beside = files_in(root)
+        files = [path for path in beside if wanted.match("/".join(path.parts[len(root.parts) :]))]
+    if not (found := scenes_among(files, beside)):
         raise AtssError(f"no image at {pattern}")
     return found
 
 
-def _listed(entry: Scenes) -> list[LabelledImage] | list[Path]:
-    if entry.path.suffix.lower() == ".json":
-        if entry.labels:
-            raise AtssError("a COCO file brings its own labels: leave `labels` out")
-        if not (images := read_labels(entry.path)):
-            raise AtssError(f"{entry.path}: lists no images")
-        return images
-    return _files(entry.path)
+def brings_labels(path: Path) -> bool:
+    """Whether a `path` of scenes is a file of labels, which names its images."""
+    return path.suffix.lower() in (".json", ".yaml", ".yml") and not is_stac_item(path)
 
 
-def _open(entry: Scenes, listed: Path | LabelledImage) -> Raster:
-    path, stated = (listed.path, listed.gsd) if isinstance(listed, LabelledImage) else (listed, None)
-    raster = open_raster(
-        path, gsd=entry.gsd, fallback_gsd=stated or entry.default_gsd, crs=entry.crs, band_names=entry.bands
-    )
-    if not raster.ground.has_scale:
-        raise AtssError(f"{path} has no georeference: give `gsd` in metres per pixel, or `crs` if it has a world file")
+def _open(entry: Scenes, file: Delivered, stated_gsd: float | None = None) -> Raster:
+    options: dict[str, Any] = {"gsd": entry.gsd, "crs": entry.crs, "nodata": entry.nodata}
+    options["fallback_gsd"] = stated_gsd or entry.default_gsd
+    raster = open_raster(file.path, band_names=entry.bands, **options)
+    if (
+        file.bands
+        and not entry.bands
+        and len(file.bands) == len(raster.bands.names)
+        and "red" not in raster.bands.names
+    ):
+        return open_raster(file.path, band_names=file.bands, **options)
     return raster
 
 
-def _labels(entry: Scenes, rasters: list[Raster]) -> list[LabelledImage]:
+def _with_scale(raster: Raster, gsd: float | None) -> Raster:
+    """`gsd` is what its labels say, which counts for more than `default_gsd` and less than anything else."""
+    return replace(raster, ground=replace(raster.ground, gsd=gsd)) if gsd and not raster.ground.crs else raster
+
+
+def _labelled(entry: Scenes, key: str, reading: Reading) -> list[tuple[Delivered, Raster, LabelledImage]]:
+    with about(f"{key}.path"):
+        store_of(entry.path).check_reachable(entry.path)
+        if brings_labels(entry.path):
+            if entry.labels:
+                raise AtssError("a file of labels brings its own: leave `labels` out")
+            if not (images := reading.read(entry.path, split=None)):
+                raise AtssError(f"{entry.path}: lists no images")
+            return [(Delivered(one.path), _open(entry, Delivered(one.path), one.gsd), one) for one in images]
+        files = {file.path: file for file in _delivered(entry.path)}
+        rasters = {path: _open(entry, file) for path, file in files.items()}
+    with about(f"{key}.labels"):
+        images = _labels(entry, list(rasters.values()), reading)
+    return [(files[one.path], _with_scale(rasters[one.path], None if entry.gsd else one.gsd), one) for one in images]
+
+
+def _labels(entry: Scenes, rasters: list[Raster], reading: Reading) -> list[LabelledImage]:
     if entry.labels is None:
         raise AtssError(
             "this key is required: give the real aircraft's labels, or `labels: none` if there are no aircraft. "
             "An unlabelled aircraft teaches the detector to miss aircraft."
         )
     if entry.labels.path is None:
-        return [LabelledImage(raster.path, raster.width, raster.height) for raster in rasters]
-    return read_labels(entry.labels.path, rasters, layer=entry.labels.layer, crs=entry.labels.crs)
+        splits = splits_by_folder([raster.path for raster in rasters])
+        return [
+            LabelledImage(one.path, one.width, one.height, split=split)
+            for one, split in zip(rasters, splits, strict=True)
+        ]
+    return reading.read(entry.labels.path, rasters, layer=entry.labels.layer, crs=entry.labels.crs)
 
 
-def _zones(entry: Scenes, rasters: list[Raster]) -> list["Zones | None"]:
+def _zones(entry: Scenes, rasters: list[Raster]) -> Sequence["Zones | None"]:
     if entry.zones is None or entry.zones.path is None:
         return [None] * len(rasters)
     from atss.scenes.vectors import read_features
     from atss.scenes.zones import zones_in
 
     features = read_features(entry.zones.path, entry.zones.layer, entry.zones.crs)
+    zones = zones_in(features, rasters)
     if not len(features.shapes):
         raise AtssError(f"{entry.zones.path}: is empty")
-    zones: list[Zones | None] = [zones_in(features, raster) for raster in rasters]
     if not any(zones):
-        raise features.missed("aprons, polygons or lines")
+        raise features.missed("aprons, polygons, lines or stands")
     return zones
 
 
-def _sun(entry: Scenes, raster: Raster, rng: np.random.Generator) -> Sun:
+def _sun(entry: Scenes, file: Delivered, raster: Raster, rng: np.random.Generator) -> Sun:
+    def at(time: datetime) -> Sun:
+        if raster.ground.crs is None:
+            raise AtssError(f"{raster.path} has no georeference, so `time` cannot give its sun: give `sun`")
+        return Sun.at(time, *raster.ground.to_lonlat(np.array([[raster.width / 2, raster.height / 2]]))[0])
+
     if entry.sun:
         return Sun(entry.sun.azimuth, entry.sun.elevation)
-    if entry.time is None:
-        return Sun.drawn(rng)
-    if raster.ground.crs is None:
-        raise AtssError(f"{raster.path} has no georeference, so `time` cannot give its sun: give `sun`")
-    return Sun.at(entry.time, *raster.ground.to_lonlat(np.array([[raster.width / 2, raster.height / 2]]))[0])
+    if entry.time:
+        return at(entry.time)
+    if file.sun:
+        return Sun.recorded(*file.sun)
+    if file.time and file.time.time() != datetime.min.time():  # midnight stands for a time that is not known
+        with suppress(AtssError):
+            return at(file.time)
+    return Sun.drawn(rng)
 
 
-def open_scenes(manifest: Manifest) -> list[Scene]:
+def _scene(
+    entry: Scenes, file: Delivered, raster: Raster, image: LabelledImage, zones: "Zones | None", seed: int
+) -> Scene:
+    if (image.width, image.height) != (raster.width, raster.height):
+        raise AtssError(
+            f"{raster.path} is {raster.width}×{raster.height}, "
+            f"but its labels were drawn on {image.width}×{image.height}"
+        )
+    if (gsd := raster.gsd) is None:
+        raise AtssError(
+            f"{raster.path} has no georeference: give `gsd` in metres per pixel, or `crs` if it has a world file"
+        )
+    rng = np.random.default_rng([seed, zlib.crc32(raster.path.stem.encode())])
+    ambient = rng.uniform(*AMBIENT)
+    return Scene(
+        name="",
+        raster=raster,
+        gsd=gsd,
+        labels=image.labels,
+        others=image.others,
+        zones=zones,
+        sun=_sun(entry, file, raster, rng),
+        ambient=ambient,
+        split=entry.split or image.split,
+        group=entry.group,
+        cut_from=lineage.cut_from(image),
+    )
+
+
+def open_scenes(manifest: Manifest, reading: Reading) -> list[Scene]:
     scenes: dict[Path, Scene] = {}
     for index, entry in enumerate(manifest.scenes):
         key = f"scenes[{index}]"
-        with about(f"{key}.path"):
-            store_of(entry.path).check_reachable(entry.path)
-            listed = _listed(entry)
-            rasters = [_open(entry, item) for item in listed]
-        with about(f"{key}.labels"):
-            labelled = [item for item in listed if isinstance(item, LabelledImage)] or _labels(entry, rasters)
+        labelled = _labelled(entry, key, reading)
         with about(f"{key}.zones"):
-            zones = _zones(entry, rasters)
-        for raster, image, zone in zip(rasters, labelled, zones, strict=True):
+            all_zones = _zones(entry, [raster for _, raster, _ in labelled])
+        for (file, raster, image), zones in zip(labelled, all_zones, strict=True):
             with about(key):
                 if (real_path := raster.path.resolve()) in scenes:
                     raise AtssError(f"{raster.path} is listed twice")
-                _check_labels(raster, image)
-                rng = np.random.default_rng([manifest.seed, zlib.crc32(raster.path.stem.encode())])
-                ambient, sun, gsd = rng.uniform(0.03, 0.24), _sun(entry, raster, rng), raster.gsd
-            assert gsd is not None
-            scenes[real_path] = Scene(
-                "", raster, gsd, image.labels, zone, sun, ambient, entry.split, entry.group, lineage.cut_from(image)
-            )
-    levels = zip(*(scene.raster.path.parent.parts for scene in scenes.values()), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+                scenes[real_path] = _scene(entry, file, raster, image, zones, manifest.seed)
+    shared = shared_depth([scene.raster.path for scene in scenes.values()])
     return [replace(scene, name=Path(*scene.raster.path.parts[shared:]).as_posix()) for scene in scenes.values()]
-
-
-def _check_labels(raster: Raster, image: LabelledImage) -> None:
-    if (image.width, image.height) != (raster.width, raster.height):
-        raise AtssError(
-            f"{raster.path} is {raster.width}×{raster.height}, but its labels were drawn on "
-            f"{image.width}×{image.height}. Was it resized, or turned by an EXIF tag, which ATSS ignores?"
-        )
-    for label in image.labels:
-        if not label.window.overlap(raster.extent):
-            raise AtssError(f"the label at {label.bbox} lies outside {raster.path}")

@@ -16,7 +16,7 @@ from atss.progress import progress
 from atss.scenes.raster import image_size
 from atss.storage.documents import read_document
 from atss.storage.files import read_text
-from atss.storage.holdings import Holdings, is_litter
+from atss.storage.ownership.holdings import Holdings, is_litter
 
 SLACK = 0.02  # pixels lost to rounding
 MOST_DECODED = 2**27  # pixels; of a larger image only the header is read

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from atss.labels.dataset import split_file
-from atss.labels.formats import coco, dota, voc, yolo
+from atss.labels.formats import coco, pixel_lines, voc, yolo
 from atss.labels.label import LabelledImage
 from atss.storage.files import to_json, write_whole
 
@@ -29,7 +29,7 @@ def image_label_file(image: LabelledImage, split: str, categories: Sequence[str]
     stem = f"{_folder_for(name)}/{split}/{image.path.stem}"
     if name == "voc":
         return f"{stem}.xml", voc.text(image)
-    return f"{stem}.txt", dota.text(image) if name == "dota" else yolo.text(image, categories, name)
+    return f"{stem}.txt", pixel_lines.dota_text(image) if name == "dota" else yolo.text(image, categories, name)
 
 
 def _write_split(out: Path, split: str, images: Images, categories: Sequence[str], name: str) -> None:

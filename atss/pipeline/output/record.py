@@ -9,6 +9,7 @@ import numpy as np
 
 from atss import __version__
 from atss.labels.dataset import FORMAT, FORMAT_VERSION
+from atss.pipeline.job.label_census import census_lines
 from atss.pipeline.output.writers import writer_for
 from atss.pipeline.plan.build import Plan, Shortfall
 from atss.pipeline.plan.table import GROUNDS
@@ -26,6 +27,7 @@ class Summary:
     box_margin: float
     shortfalls: list[Shortfall]
     unusable_scenes: list[str]
+    labels: dict[str, Any]  # the real ones: `kept` by split and class, `files`, `set_aside` and `notes`
     estimated_bytes: int | None = None  # of a dry run
 
     @classmethod
@@ -38,13 +40,26 @@ class Summary:
         ground = {
             GROUNDS[index]: count for index, count in enumerate(np.bincount(plan.rows["ground"]).tolist()) if count
         }
-        return cls(images, dict(aircraft), ground, job.margin.value, plan.shortfalls, blank_scenes(job, plan.surveys))
+        return cls(
+            images,
+            dict(aircraft),
+            ground,
+            job.margin.value,
+            plan.shortfalls,
+            blank_scenes(job, plan.surveys),
+            job.census,
+        )
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Summary":
         shortfalls = [Shortfall(**entry) for entry in record["shortfalls"]]
         counts = (record["counts"][key] for key in ("images", "aircraft", "ground"))
-        return cls(*counts, record["box_margin"]["value"], shortfalls, record["unusable_scenes"])  # type: ignore[call-arg]
+        return cls(
+            *counts, record["box_margin"]["value"], shortfalls, record["unusable_scenes"], record.get("labels", {})
+        )  # type: ignore[call-arg]
+
+    def label_lines(self) -> list[str]:
+        return census_lines(self.labels)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"shortfalls": [shortfall._asdict() for shortfall in self.shortfalls]}
@@ -67,6 +82,7 @@ def run_record(plan: Plan) -> dict[str, Any]:
         "shortfalls": summary["shortfalls"],
         "unusable_scenes": summary["unusable_scenes"],
         "box_margin": job.margin._asdict(),
+        "labels": job.census,
         "classes": job.categories,
         "manifest": job.manifest.model_dump(mode="json", by_alias=True, exclude_none=True),
         "scenes": [

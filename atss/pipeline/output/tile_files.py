@@ -16,7 +16,9 @@ from rasterio.errors import NotGeoreferencedWarning
 from atss.errors import AtssError
 from atss.pictures import encode
 from atss.scenes.radiometry import Stretch, displayed
-from atss.scenes.raster import COLOURS, STRETCH_TAG, Raster, open_raster, opened
+from atss.scenes.raster import STRETCH_TAG, Raster, open_raster
+from atss.scenes.raster.bands import COLOURS
+from atss.scenes.raster.opening import opened
 from atss.scenes.window import Window
 from atss.storage.files import to_json
 
@@ -54,13 +56,15 @@ def _geotiff(path: Path | str, raster: Raster, window: Window, **options: Any) -
             "w",
             "GTiff",
             *shape,
-            dtype=raster.dtype,
+            dtype=raster.dtype if raster.bands.palette is None else "uint8",
             nodata=raster.bands.nodata,
             compress="deflate",
             zlevel=1,
             **options,
         ) as file:
             file.descriptions = names
+            if raster.bands.scales:
+                file.scales, file.offsets = raster.bands.scales, raster.bands.offsets
             file.colorinterp = [ColorInterp[name] if name in COLOURS else ColorInterp.undefined for name in names]
             file.update_tags(**{STRETCH_TAG: to_json(raster.stretch).decode()})
             yield file
@@ -69,7 +73,7 @@ def _geotiff(path: Path | str, raster: Raster, window: Window, **options: Any) -
 def _write_window(file: Any, raster: Raster, pixels: np.ndarray, valid: np.ndarray, window: Window) -> None:
     area = rasterio.windows.Window(*window)
     file.write(pixels.transpose(2, 0, 1), window=area)
-    if raster.bands.alpha or raster.bands.has_mask:
+    if raster.bands.needs_mask:
         file.write_mask(valid, window=area)
 
 
@@ -77,6 +81,8 @@ def _write_zarr(path: Path, raster: Raster, window: Window, pixels: np.ndarray, 
     import zarr
 
     attributes: dict[str, Any] = {"bands": raster.bands.names, "stretch": to_json(raster.stretch).decode()}
+    if raster.bands.scales:
+        attributes |= {"scales": raster.bands.scales, "offsets": raster.bands.offsets}
     a, b, c, d, e, f = 1.0, 0.0, window.x, 0.0, 1.0, window.y
     if raster.ground.crs:
         attributes |= {"crs": raster.ground.crs, "transform": transform_of(raster, window)}

@@ -19,6 +19,8 @@ from atss.pipeline.survey.grid import Survey
 
 RENDER_BATCH = 128
 MOST_THREADS = 16
+TIMES_OVER = 4  # no more than once can fit; the rest is so that the choice of sizes stays wide
+ALWAYS_TRIED = 2000
 
 
 class Shortfall(NamedTuple):
@@ -51,16 +53,16 @@ class Plan:
 def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> Plan:
     fixed, refused = fixed_rows(job, surveys, seed)
     tiles = choose_tiles(job, surveys, fixed, seed)
-    counted = np.concatenate([np.zeros(0, ROW), *_counted(job, seed)])
+    counted = np.concatenate([np.zeros(0, ROW), *_counted(job, _worth_trying(job, surveys, tiles), seed)])
     with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
         placed = distribute(Lots(job, surveys, tiles, fixed), counted, seed, pool)
     zoned = any(scene.zones is not None for scene in job.scenes)
     reason = f"no free {'zone' if zoned else 'ground'} is left that is large enough: add scenes or raise `output.tiles`"
-    fleets, counts = np.unique(counted["fleet"][~placed], return_counts=True)
+    counts = np.bincount(counted["fleet"][placed], minlength=len(job.fleets)).tolist()
     shortfalls = [Shortfall(job.fixed[number][0].where, 1, why) for number, why in refused.items()]
-    shortfalls += [
-        Shortfall(f"aircraft[{fleet}]", int(count), reason) for fleet, count in zip(fleets, counts, strict=True)
-    ]
+    for index, entry in enumerate(job.manifest.aircraft):
+        if missing := entry.count - counts[index]:
+            shortfalls.append(Shortfall(f"aircraft[{index}]", missing, reason))
     rows = np.concatenate([fixed, counted[placed]])
     rows = rows[np.lexsort((rows["block"], rows["layout"], rows["scene"]))]
     rows["id"] = np.arange(1, len(rows) + 1)
@@ -69,9 +71,25 @@ def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> P
     return Plan(job, scenes, surveys, tiles, rows, shortfalls)
 
 
-def _counted(job: Job, seed: int) -> Iterator[np.ndarray]:
-    for index, entry in enumerate(job.manifest.aircraft):
-        yield draw_rows(index, job.fleets[index], entry.count, np.random.default_rng([seed, 0, index]))
+def _worth_trying(job: Job, surveys: list[Survey], tiles: np.ndarray) -> list[int]:
+    """Each entry's count, cut down in proportion where they would cover all the ground many times over."""
+    counts = np.array([entry.count for entry in job.manifest.aircraft], int)
+    shortest = [fleet.length[0] if fleet.length else fleet.sizes.lengths.min() for fleet in job.fleets]
+    footprints = np.array(
+        [length**2 * fleet.sizes.aspects.min() for length, fleet in zip(shortest, job.fleets, strict=True)]
+    )
+    blocks, uses = np.unique(tiles["block"], return_counts=True)
+    ground = 0.0
+    for block, count in zip(blocks.tolist(), uses.tolist(), strict=True):
+        scene, _, windows = surveys[block].block
+        ground += count * windows[0].width * windows[0].height * job.scenes[scene].gsd ** 2
+    share = min(TIMES_OVER * ground / max(counts @ footprints[: len(counts)], 1), 1)
+    return np.maximum(np.ceil(counts * share), np.minimum(counts, ALWAYS_TRIED)).astype(int).tolist()
+
+
+def _counted(job: Job, counts: list[int], seed: int) -> Iterator[np.ndarray]:
+    for index, count in enumerate(counts):
+        yield draw_rows(index, job.fleets[index], count, np.random.default_rng([seed, 0, index]))
 
 
 def _cut_batches(job: Job, rows: np.ndarray) -> None:

@@ -81,7 +81,7 @@ class Lots:
         spots = np.c_[(columns + 0.5) * survey.cell, (rows + 0.5) * survey.cell, axes, np.zeros(len(rows))]
         if survey.line_spots is not None:
             # A line counts as a strip ten cells wide, or any apron would take nearly all the aircraft.
-            lines = np.c_[survey.line_spots - (*survey.block.window[:2], 0), np.ones(len(survey.line_spots))]
+            lines = survey.line_spots - (*survey.block.window[:2], 0, 0)
             spots = np.concatenate([spots, lines.repeat(10, axis=0)])
         return spots, shown
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from atss.kernels import kernel, unsigned
-from atss.pipeline.survey.grid import OPEN, PREFERRED
+from atss.pipeline.survey.grid import EITHER_WAY, ONE_WAY, OPEN, PREFERRED
 
 X, Y, HEADING, LENGTH, SPAN, ON_LINE = range(6)  # columns of a parked aircraft
 ATTEMPTS = 60
@@ -92,7 +92,7 @@ def _park(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Those of `sizes` (length, span) that found room: their indexes, and their rows of X to ON_LINE.
 
-    A spot is x, y, a heading to line up with or -1, and whether it is on a line. `shown` marks the cells
+    A spot is x, y, a heading to line up with or -1, and the way of facing on a line, or 0. `shown` marks the cells
     that some tile shows.
     """
     grid, shown, cell, frame, inverse = ground
@@ -121,9 +121,11 @@ def _park(
                     y + np.random.uniform(-play, play),
                     on_line,
                 )
-                if on_line:
+                if on_line == EITHER_WAY:
                     at[HEADING] = axis + 180 * np.random.randint(2)
-                elif axis < 0 or (not joins and np.random.random() > in_rows):
+                elif on_line == ONE_WAY:
+                    at[HEADING] = axis
+                elif on_line or axis < 0 or (not joins and np.random.random() > in_rows):
                     at[HEADING] = np.random.uniform(0, 360)
                 else:  # across the zone's long side, so that a row runs along it
                     at[HEADING] = axis + 90 + 180 * np.random.randint(2)

@@ -20,7 +20,7 @@ NO_ROOM, SOME_ROOM, GOOD_ROOM, SHOWS_FIXED = range(4)
 def _room(survey: Survey, tile: Window) -> int:
     cells = survey.grid[survey.cells(tile)]
     if survey.line_spots is not None:
-        x, y, _ = survey.line_spots.T
+        x, y = survey.line_spots.T[:2]
         return GOOD_ROOM if (cells == PREFERRED).any() or tile.holds(x, y).any() else NO_ROOM
     if (cells == PREFERRED).mean() >= ROOMY:
         return GOOD_ROOM

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from atss import __version__
 from atss.errors import AtssError
 from atss.progress import progress
+from atss.scenes.raster.opening import let_go
 
 Result = TypeVar("Result")
 Task = Callable[[], Any]
@@ -156,6 +157,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._pool.close()
+        let_go()
 
     def start(self) -> None:
         import loky

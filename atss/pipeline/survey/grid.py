@@ -11,6 +11,7 @@ from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
 NODATA, TAKEN, OPEN, PREFERRED = range(4)  # PREFERRED is a zone's area, or pavement where there are no zones
+EITHER_WAY, ONE_WAY, ANY_WAY = 1, 2, 3  # how an aircraft may face on a line, a stand's lead-in, and a stand's point
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Survey:
     kept: np.ndarray  # for each tile, whether it is worth writing
     trace: Trace | None  # of the whole scene, on its first block
     axes: np.ndarray | None = None  # for each cell of a zone, the heading of that zone's long side
-    line_spots: np.ndarray | None = None  # x, y and heading along the zones' lines
+    line_spots: np.ndarray | None = None  # x, y, heading and way of facing, on the zones' lines and points
 
     def cells(self, window: Window) -> tuple[slice, slice]:
         """The cells that a window of the scene touches."""

@@ -31,7 +31,8 @@ def survey_tasks(job: Job, tiling: Tiling) -> Iterator[Callable[[], list[Survey]
                 yield partial(_survey_all, group, prefer_pavement, tiling)
                 group, pixels = [], 0
             near = [label for label in scene.labels if label.window.overlap(block.window)]
-            group.append((block, replace(scene, labels=near)))
+            others = [label for label in scene.others if label.window.overlap(block.window)]
+            group.append((block, replace(scene, labels=near, others=others)))
             pixels += block.window.width * block.window.height
     yield partial(_survey_all, group, prefer_pavement, tiling)
 
@@ -66,7 +67,7 @@ def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -
         from atss.pipeline.survey.zones import apply_zones
 
         found = apply_zones(found, scene.zones)
-    for label in scene.labels:
+    for label in scene.labels + scene.others:
         grid[found.cells(label.window)] = TAKEN
     if not valid.all():
         holes = cv2.dilate((~valid).view(np.uint8), np.ones((cell, cell), np.uint8), anchor=(0, 0))

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from atss.storage import format1
-from atss.storage.checksums import Checksums, checksum, lists_among
 from atss.storage.disk import PARTIAL
 from atss.storage.kinds import LOCK, WORK, OutputKind
+from atss.storage.ownership.checksums import Checksums, checksum, lists_among
 from atss.storage.stores import store_of
 
 # What file browsers, GIS tools and Ultralytics leave beside files. It is never removed, and is in nobody's way.

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from atss.errors import AtssError
-from atss.storage.checksums import Checksums, checksum, journal_name, lists_among, write_checksums
 from atss.storage.files import require_utf8, write_whole
-from atss.storage.holdings import Holdings
 from atss.storage.kinds import WORK, OutputKind
-from atss.storage.seal import is_sealed, sealed
+from atss.storage.ownership.checksums import Checksums, checksum, journal_name, lists_among, write_checksums
+from atss.storage.ownership.holdings import Holdings
+from atss.storage.ownership.seal import is_sealed, sealed
 from atss.storage.stores import store_of
 
 LARGEST_LONE_FILE = 2**28  # bytes; ATSS writes none as large, so a larger one need not be read

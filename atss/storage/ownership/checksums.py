@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from atss.errors import AtssError
 from atss.storage.kinds import WORK, OutputKind
-from atss.storage.seal import is_sealed, sealed
+from atss.storage.ownership.seal import is_sealed, sealed
 from atss.storage.stores import store_of
 
 FORMAT_VERSION = 1
