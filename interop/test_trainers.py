@@ -47,7 +47,8 @@ def test_ultralytics_trains_an_epoch(dataset, document, yolo, tmp_path, task):
     options = {"epochs": 1, "imgsz": 256, "batch": 3, "workers": 0, "device": "cpu", "amp": False, "plots": False}
     model.train(data=str(tmp_path / "export/data.yaml"), project=str(tmp_path / "runs"), pretrained=False, **options)
     seen = model.trainer.train_loader.dataset.labels
-    assert len(seen) == len(document["images"]) and sum(len(one["cls"]) for one in seen) == len(document["annotations"])
+    aircraft = [one for one in document["annotations"] if not one["iscrowd"]]
+    assert len(seen) == len(document["images"]) and sum(len(one["cls"]) for one in seen) == len(aircraft)
     assert model.trainer.last.is_file()
 
 

@@ -10,12 +10,15 @@ import geopandas
 import pytest
 import shapely
 import yaml
-from helpers import UTM, coco, ground, job, run, write_raster
+from helpers import UTM, coco, ground, job, run, save_json, write_raster
 
 import atss
 from atss import manifest
+from atss.aircraft import sources
 from atss.aircraft.design import Design
 from atss.cli import main
+from atss.labels import formats
+from atss.labels.read import read_labels
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -88,7 +91,8 @@ def follow(page):
 
 def test_the_tutorial(home):
     follow(ROOT / "docs/tutorial.md")
-    exec(blocks(ROOT / "docs/tutorial.md", "python")[0], {})
+    for block in blocks(ROOT / "docs/tutorial.md", "python"):
+        exec(block, {})
     assert len(list(home.glob("yolo/labels/train/*.txt"))) == 8
     assert {entry["synthetic"] for entry in coco(home / "ds").anns.values()} == {True, False}
 
@@ -100,3 +104,26 @@ def test_the_readme_from_imagery_to_refinement_and_report(home):
     (home / "manifests/refined.yaml").write_text(re.sub(r"(count|tiles): \d+", r"\1: 6", text))
     follow(ROOT / "README.md")
     assert "Before and after refining" in (home / "gap/index.html").read_text() and atss.validate("refined") == []
+
+
+def test_the_architecture_page_adds_a_source(tmp_path, monkeypatch):
+    (tmp_path / "jumbo.py").write_text(blocks(ROOT / "docs/architecture.md", "python")[0])
+    monkeypatch.setattr(sources, "__path__", [*sources.__path__, str(tmp_path)])
+    plain = atss.load_manifest(job(write_raster(tmp_path / "a.png"), 1))
+    jumbo = plain.aircraft[0].model_copy(update={"source": "jumbo"})  # as if `SourceName` had it
+    atss.generate(plain.model_copy(update={"aircraft": [jumbo]}), tmp_path / "ds")
+    (made,) = coco(tmp_path / "ds").anns.values()
+    assert made["source"] == "jumbo" and made["length"] > 55
+
+
+def test_the_architecture_page_adds_a_label_format(tmp_path, monkeypatch):
+    exec(blocks(ROOT / "docs/architecture.md", "python")[1], defined := {})
+    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, defined["row"]))
+    write_raster(tmp_path / "a.png")
+    (image,) = read_labels(save_json(tmp_path / "all.json", {"boxes": {"a.png": [[1, 2, 30, 40], ["x"]]}}))
+    assert [label.bbox for label in image.labels] == [(1, 2, 30, 40)]
+
+
+def test_the_formats_page_names_every_format():
+    text = (ROOT / "docs/formats.md").read_text()
+    assert [one.name for one in formats.FORMATS if one.name not in text] == []
