@@ -23,6 +23,7 @@ import atss
 
 STATED_MARGIN = 1.09  # the yardstick's own figure for these labels
 FEW = "few10-{letter}"
+CUT_UP = {"output": {"tile": 256, "tiles": 2400}}  # each scene is one tile of 512², which cuts no aircraft
 TUNED, TUNING_STEPS = "the starter, fine-tuned on the row's real labels", 400
 
 
@@ -43,7 +44,8 @@ def rows(models: Path) -> dict[str, Row]:
         "all": Row("train", options=("--synthetic-share", "0.5")),
         "none-tight": Row(None, {"box_margin": 1}),
         "real-only": Row("train", None),
-        "no-slivers": Row(slivers=False),
+        "slivers": Row(manifest=CUT_UP),
+        "no-slivers": Row(manifest=CUT_UP, slivers=False),
         "ten-1800": Row(options=("--steps", "1800")),
         "no-shadows": Row(manifest={"shadows": False}),
         "no-equipment": Row(manifest={"parking": {"equipment": 0}}),

@@ -117,6 +117,7 @@ def test_placements_from_points_in_any_crs(tmp_path):
         (f"type,lon,lat\nA320,{LON},{LAT}\nA320,{LAT},{LON}\n", "row 3: .* seem to be swapped"),
         ("type,x,y\nA320,200,5,100\n", "row 2: .*decimal comma"),
         ("type;x;y\nA320;1,200;5\n", "row 2: .*thousands or decimals"),
+        ("type;x;y\nA320;1.200;5,5\n", "row 2: .*thousands or decimals"),
         ("type,x,y\nA320,left,5\n", "row 2: x: .*'left'"),
         ("type,x,y,heding\nA320,5,5,5\n", "Did you mean 'heading'"),
         ("type,x,y,Length (cubits)\nA320,200,200,80\n", "cubits"),

@@ -16,6 +16,8 @@ from atss.scenes.window import Window
 VIEWS = (130, 45)  # metres across what SAM is shown: for the largest aircraft, and then for a small one
 UNKNOWN_GSD = 0.5
 MOST_FILLED = 0.75  # of its convex hull, by an aircraft; a fuselage, a wing or a slab of ground is more solid
+NARROWEST = 0.55  # width over length; a narrower mask has lost its wings
+MOST_OFF_CENTRE = 0.2  # of its size, from the point; further off, it has taken in a jet bridge or a neighbour
 FEWEST_PIXELS = 20
 IGNORED_METRES = 60  # across the region to ignore where no aircraft is made out
 
@@ -42,7 +44,7 @@ def onto_boxes(points: Sequence[Label], labels: list[Label]) -> list[Label]:
 
 
 def _aircraft_among(masks: np.ndarray) -> np.ndarray | None:
-    """The first of SAM's guesses, which come surest first, that is whole and has an aircraft's hollow outline."""
+    """The first of SAM's guesses, which come surest first, that is whole and has an aircraft's outline."""
     for mask in masks:
         count, parts, statistics, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
         if count < 2:
@@ -52,8 +54,11 @@ def _aircraft_among(masks: np.ndarray) -> np.ndarray | None:
         solid, middle = parts == largest, len(mask) / 2
         if area < FEWEST_PIXELS or min(x, y) < 2 or max(x + width, y + height) > len(mask) - 2:
             continue
-        hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(solid.view(np.uint8))))
-        if area < MOST_FILLED * hull and Window(x, y, width, height).holds(middle, middle):
+        pixels = cv2.findNonZero(solid.view(np.uint8))
+        sides = cv2.minAreaRect(pixels)[1]
+        is_hollow = area < MOST_FILLED * cv2.contourArea(cv2.convexHull(pixels))
+        off_centre = max(abs(x + width / 2 - middle), abs(y + height / 2 - middle)) / max(width, height)
+        if is_hollow and min(sides) >= NARROWEST * max(sides) and off_centre <= MOST_OFF_CENTRE:
             return solid
     return None
 

@@ -10,7 +10,7 @@ from atss.labels.formats.entry import Entry, LabelFile, class_name, is_set, numb
 from atss.labels.formats.pixel_lines import NUMBER
 from atss.labels.formats.vector import CLASS_COLUMNS, IMAGE_COLUMNS
 from atss.labels.label import Label
-from atss.storage.tables import BLANKS, TOO_MANY_CELLS, Title, is_ambiguous, plain_number, read_table
+from atss.storage.tables import BLANKS, TOO_MANY_CELLS, Title, plain_number, read_table
 
 CORNER_AND_SIZE = [("x", "y", "width", "height"), ("x", "y", "w", "h"), ("left", "top", "width", "height"),
                    ("bboxx", "bboxy", "bboxwidth", "bboxheight"), ("xmin", "ymin", "width", "height")]  # fmt: skip
@@ -47,8 +47,6 @@ def _points(row: Row, columns: tuple[str, ...]) -> np.ndarray:
         if in_parts or not POINT_LIST.fullmatch(text) or text.count("(") != text.count(")"):
             raise ValueError("it is not one whole polygon")
         return np.array(numbers(re.findall(NUMBER, text))).reshape(-1, 2)
-    if doubtful := [row[name] for name in columns if is_ambiguous(row[name])]:
-        raise ValueError(f"'{doubtful[0]}' could be thousands or decimals: write it with no comma")
     points = np.array(numbers(plain_number(row[name]) for name in columns)).reshape(-1, 2)
     if columns in CORNER_AND_SIZE:
         return points.cumsum(0)
@@ -75,6 +73,8 @@ def read(file: LabelFile) -> Iterator[Entry]:
         with entry.record(f"row {number}") as keep:
             if any(cells[len(table.titles) :]):
                 raise ValueError(TOO_MANY_CELLS)
+            if doubt := next(filter(None, (table.doubt_about(row[name]) for name in columns)), None):
+                raise ValueError(doubt)
             is_blank = all(row[name].lower() in BLANKS for name in columns)
             if not is_blank or any(row.get(key) for key in map(_plain, CLASS_COLUMNS)):  # else it has no aircraft
                 keep(_label(row, columns))

@@ -89,7 +89,7 @@ class LabelSet:
             self.ledger.set_aside(UNKNOWN_FORMAT, str(path))
 
     def _parse(self) -> tuple[list[Said], list[tuple[LabelFile, MapEntry]]]:
-        named, mapped = [], []
+        named, mapped, unknown = [], [], []
         for file in self.files:
             if kind := self._format_of(file):
                 self.ledger.files[kind.name] += 1
@@ -99,9 +99,11 @@ class LabelSet:
                     else:
                         named.append(Said(file, entry, self._own_name(file)))
                 self.ledger.declared.update(dict.fromkeys(file.classes))
+            else:
+                unknown.append(file.path)
             file.forget()
         if not (named or mapped):
-            but = f": {self.files[0].path.name} is in no format that ATSS reads" if self.files else ""
+            but = f": {unknown[0].name} is in no format that ATSS reads" if unknown else ""
             raise AtssError(f"{self.path}: holds no labels{but}")
         return named, mapped
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from atss.errors import AtssError, about, suggestion
-from atss.storage.tables import BLANKS, TOO_MANY_CELLS, Title, is_ambiguous, plain_number, read_table, title_of
+from atss.storage.tables import BLANKS, TOO_MANY_CELLS, Table, Title, plain_number, read_table, title_of
 
 Rows = list[tuple[str, dict[str, Any]]]  # where each is in the file, and its values
 SYNONYMS = {
@@ -56,7 +56,7 @@ def _read_csv(path: Path, keys: Collection[str]) -> Rows:
         _check_columns(table.titles, keys)
         for number, cells in table.rows:
             with about(f"row {number}"):
-                rows.append((f"row {number}", _row(table.titles, cells, keys)))
+                rows.append((f"row {number}", _row(table, cells, keys)))
     return rows
 
 
@@ -86,15 +86,15 @@ def _converted(title: Title, value: Any) -> Any:
     return value
 
 
-def _row(titles: list[Title], cells: list[str], keys: Collection[str]) -> dict[str, Any]:
-    if any(cells[len(titles) :]):
+def _row(table: Table, cells: list[str], keys: Collection[str]) -> dict[str, Any]:
+    if any(cells[len(table.titles) :]):
         raise AtssError(TOO_MANY_CELLS)
     values: dict[str, Any] = {}
-    for title, cell in zip(titles, cells, strict=False):
+    for title, cell in zip(table.titles, cells, strict=False):
         if (key := _key(title)) not in keys or cell.lower() in BLANKS:
             continue
-        if key in ("x", "y") and is_ambiguous(cell):
-            raise AtssError(f"{key} '{cell}' could be thousands or decimals: write it with no comma")
+        if key in ("x", "y") and (doubt := table.doubt_about(cell)):
+            raise AtssError(f"{key} {doubt}")
         if key in UNITS:
             values[key] = _converted(title, plain_number(cell))
         else:
