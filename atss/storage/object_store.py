@@ -4,6 +4,7 @@ fsspec's `rm`, `mv`, `cat`, `put` and `glob` read `[`, `*` and `?` as patterns, 
 Nothing asks about the bucket itself either, since credentials may be limited to a prefix.
 """
 
+import io
 import os
 import threading
 import time
@@ -95,7 +96,9 @@ class ObjectStore:
         def opener(name: str, mode: str = "rb") -> BinaryIO:
             if not name.startswith(path.parent.path):  # rasterio tries it on a name of its own
                 raise FileNotFoundError(name)
-            return self.open(path.parent / name.removeprefix(path.parent.path).lstrip("/"))
+            file: Any = self.open(path.parent / name.removeprefix(path.parent.path).lstrip("/"))
+            # Two of fsspec's handles to one file compare equal, and rasterio then crashes on closing the second.
+            return io.BufferedReader(file)
 
         return {"fp": path.path, "opener": opener}
 
