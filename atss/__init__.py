@@ -8,18 +8,18 @@ from atss.errors import AtssError as AtssError
 if TYPE_CHECKING:
     from atss.commands.demo import demo as demo
     from atss.commands.domain_gap import domain_gap_report as domain_gap_report
-    from atss.commands.embed import embed as embed
     from atss.commands.evaluate import evaluate as evaluate
     from atss.commands.export import export as export
     from atss.commands.generate import generate as generate
     from atss.commands.init import init as init
-    from atss.commands.preview import preview as preview
-    from atss.commands.sample import sample as sample
     from atss.commands.schema import schema as schema
+    from atss.commands.sheets.embed import embed as embed
+    from atss.commands.sheets.preview import preview as preview
+    from atss.commands.sheets.sample import sample as sample
+    from atss.commands.sheets.types import types as types
     from atss.commands.train.gan import train as train
     from atss.commands.train.refiner import train_refiner as train_refiner
     from atss.commands.train.starter import train_starter as train_starter
-    from atss.commands.types import types as types
     from atss.commands.validate import validate as validate
     from atss.manifest import Manifest as Manifest
     from atss.manifest import load_manifest as load_manifest
@@ -34,19 +34,19 @@ _HOMES = {
     "TileDataset": "tile_dataset",
     "demo": "commands.demo",
     "domain_gap_report": "commands.domain_gap",
-    "embed": "commands.embed",
+    "embed": "commands.sheets.embed",
     "evaluate": "commands.evaluate",
     "export": "commands.export",
     "generate": "commands.generate",
     "init": "commands.init",
     "load_manifest": "manifest",
-    "preview": "commands.preview",
-    "sample": "commands.sample",
+    "preview": "commands.sheets.preview",
+    "sample": "commands.sheets.sample",
     "schema": "commands.schema",
     "train": "commands.train.gan",
     "train_refiner": "commands.train.refiner",
     "train_starter": "commands.train.starter",
-    "types": "commands.types",
+    "types": "commands.sheets.types",
     "validate": "commands.validate",
 }
 __all__ = ["AtssError", *_HOMES]

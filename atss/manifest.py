@@ -54,8 +54,9 @@ def _path_alone(given: Any) -> Any:
     return {"path": given} if isinstance(given, str | os.PathLike) else given
 
 
-def _none_or_path(given: Any) -> Any:
-    return {"path": None} if isinstance(given, str) and given.lower() == "none" else _path_alone(given)
+def _word_or_path(given: Any) -> Any:
+    word = given.lower() if isinstance(given, str) else None
+    return {"path": None, "rest": word} if word in ("none", "auto") else _path_alone(given)
 
 
 def _as_mapping(given: Any) -> Any:
@@ -83,6 +84,15 @@ class Layer(Section):
         return plain(self) if self.path else "none"
 
 
+class Labels(Layer):
+    rest: Literal["none", "auto"] = "none"
+    """`auto` finds the aircraft that the file leaves out."""
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, plain: SerializerFunctionWrapHandler) -> Any:
+        return plain(self) if self.path else self.rest
+
+
 class Examples(Section):
     path: File
     """Labels in any format, a folder of pictures, or a chip store."""
@@ -95,13 +105,17 @@ class Examples(Section):
 class SunAngles(Section):
     azimuth: Annotated[float, Field(ge=0, le=360)]
     elevation: Annotated[float, Field(ge=5, le=90)]
+    ambient: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The sky's share of the light, which is all that a shadow gets; 1 is overcast."""
 
 
 class Scenes(Section):
     path: FileOrUrl
     """An image, a delivery, a STAC item, a glob, a folder or a COCO file; local, or a URL such as s3://bucket/scenes."""
-    labels: Annotated[Layer, BeforeValidator(_none_or_path, json_schema_input_type=str | Layer)] | None = None
-    """The real aircraft in these scenes, or `none` if there are none. Required unless `path` is a COCO file."""
+    labels: Annotated[Labels, BeforeValidator(_word_or_path, json_schema_input_type=str | Labels)] | None = None
+    """The real aircraft in these scenes: a path, `auto` to find them, or `none`. A COCO `path` brings its own."""
+    check_empty: bool = True
+    """Whether `labels: none` is refused where the starter detector plainly sees aircraft."""
     zones: Annotated[Layer, BeforeValidator(_path_alone, json_schema_input_type=str | Layer)] | None = None
     """Polygons where aircraft may park, and lines along which they taxi."""
     gsd: Gsd | None = None
@@ -257,6 +271,8 @@ class Manifest(Section):
     box_margin: Annotated[float, Field(ge=1, le=1.5)] | None = None
     """A box's side over its mask's; measured on the examples if left out, and otherwise 1."""
     refiner: File | None = None
+    detector: File | None = None
+    """What `labels: auto` uses: a folder made by `atss train detector`; the starter if left out."""
     splits: dict[Literal["val", "test"], Annotated[float, Field(gt=0, lt=1)]] = Field(default_factory=dict)
     """Shares of the scenes, or of their groups, to hold out. They stay real."""
     output: Output = Field(default_factory=Output)

@@ -25,9 +25,9 @@ from atss.pipeline.output.record import Summary
 from atss.pipeline.output.tile_files import read_rgb
 from atss.pipeline.plan.build import Shortfall, make_plan
 from atss.pipeline.run.stages import survey
-from atss.pipeline.run.workers import Workers
 from atss.scenes.window import Window
 from atss.storage.files import read_json
+from atss.workers import Workers
 
 Target = dict[str, Any]
 Item = tuple[torch.Tensor, Target]

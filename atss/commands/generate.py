@@ -10,11 +10,11 @@ from atss.pipeline.job.load import Job, load_job
 from atss.pipeline.output.record import Summary
 from atss.pipeline.plan.build import make_plan
 from atss.pipeline.run.stages import estimate_bytes, finish, survey, write_tiles
-from atss.pipeline.run.workers import Workers
 from atss.storage.kinds import DATASET, RUN
 from atss.storage.ownership import Claim
 from atss.storage.ownership.holdings import Holdings
 from atss.storage.stores import StrPath, path_or_url, store_of
+from atss.workers import Workers
 
 FEW_PIXELS, FEW_AIRCRAFT = 150 * 512**2, 1500  # are done before more processes could start
 

@@ -30,6 +30,7 @@ class Label:
     difficult: bool = False  # as its labeller marked it; it is trained on, and not scored
     truncated: bool = False  # likewise
     is_point: bool = False  # only while it is being read; it is then given a box
+    score: float | None = None  # of one that a detector found; with `crowd`, it is doubtful
     area: float | None = None  # of the mask, in pixels
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as the type drawn
 

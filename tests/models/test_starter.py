@@ -11,7 +11,7 @@ from helpers import annotations, drawn_chip, ground, job, read_raster, run, writ
 import atss
 from atss.aircraft.chips import chip_store
 from atss.aircraft.chips.real_aircraft import read_real_aircraft
-from atss.commands.sample import CELL
+from atss.commands.sheets.sample import CELL
 from atss.commands.train import starter
 from atss.models.card import STARTER
 from atss.models.gan.anchors import Anchors

@@ -19,8 +19,8 @@ from helpers import UTM, contents, free_port, ground, job, process, save_json, w
 
 import atss
 from atss.pipeline.run import commit
-from atss.pipeline.run.workers import Workers
 from atss.storage.kinds import DATASET
+from atss.workers import Workers
 
 KILLS = int(os.environ.get("ATSS_KILLS", 3))
 

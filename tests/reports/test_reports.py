@@ -17,8 +17,8 @@ from atss.labels.label import Label, LabelledImage
 from atss.labels.read import read_labels
 from atss.models import detector
 from atss.models.framing import REFINER_REACH
-from atss.pipeline.run.workers import Workers
 from atss.reports import detector_data, features, scoring
+from atss.workers import Workers
 
 NASTY = "<img src=x onerror=document.title='hacked'>"
 

@@ -148,7 +148,7 @@ class Canvas:
     def shadow(self, sprite: Sprite, black: tuple[float, ...], ambient: float) -> None:
         _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), 1 - ambient**0.5)
 
-    def bleed_colour(self, sprite: Sprite, look: Look) -> None:
+    def _bleed_colour(self, sprite: Sprite, look: Look) -> None:
         """Satellites see colour more coarsely than brightness, so a thin wing takes on its ground's hue."""
         if (sigma := max(look.colour_blur**2 - look.blur**2, 0) ** 0.5) > 0.6:
             side = 2 * round(1.7 * sigma - 0.4) + 1  # a box of about that variance
@@ -157,15 +157,17 @@ class Canvas:
             spread = cv2.sepFilter2D(sprite.colour, -1, box, box, borderType=cv2.BORDER_CONSTANT)
             _take_hue(sprite.colour, spread, ground)
 
-    def paint(self, sprite: Sprite, noise: float, seed: int, surround: tuple[float, ...] | None = None) -> None:
-        """With the `surround` that the aircraft was seen on, it is Poisson-blended."""
+    def paint(self, sprite: Sprite, look: Look, seed: int, surround: tuple[float, ...] | None, matched: bool) -> None:
+        """If `matched`, it is put through the scene's sensor. With its own `surround`, it is Poisson-blended."""
+        if matched:
+            self._bleed_colour(sprite, look)
         colour, corner = sprite.colour, self._corner(sprite.window)
         if not self.stretch.is_identity:
             offset, cover = self.stretch.native(np.zeros(3, np.float32)), colour[..., 3:]
             colour = np.concatenate([self.stretch.native(colour[..., :3]) - offset * (1 - cover), cover], axis=2)
         if surround is not None:
             poisson.blend(colour, (self.bare, self.valid, *corner), self._native(surround))
-        _paint(self._arrays, *corner, colour, (_noise(), noise, self._level, seed, seed >> 16))
+        _paint(self._arrays, *corner, colour, (_noise(), look.noise, self._level, seed, seed >> 16))
 
     def add(self, window: Window, change: np.ndarray) -> None:
         """Add a change in displayed RGB to every band."""

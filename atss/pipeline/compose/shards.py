@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from atss.pipeline.compose.blots import REACH
 from atss.pipeline.job.fleets import Fleet
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.build import Plan
@@ -73,9 +74,11 @@ def _views(plan: Plan, numbers: Sequence[int]) -> Iterator[View]:
             reach = size * (0.9 + 0.45 / np.tan(np.radians(scene.sun.elevation))) + 8
             rows = rows[bounds.reached_from(rows["x"], rows["y"], reach)]
         if scene.labels or scene.others or scene.zones is not None:
-            scene = replace(
-                scene, labels=[label for label in scene.labels if label.window.overlap(bounds)], others=[], zones=None
+            labels, doubtful = (
+                [label for label in some if label.window.overlap(bounds.grown(REACH))]
+                for some in (scene.labels, scene.doubtful)
             )
+            scene = replace(scene, labels=labels, doubtful=doubtful, others=[], zones=None)
         yield View(index, scene, block, layout, tiles, rows)
 
 

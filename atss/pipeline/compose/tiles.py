@@ -14,6 +14,7 @@ from atss.aircraft.sources import Order
 from atss.labels.label import Label
 from atss.models.framing import REFINER_REACH
 from atss.pipeline.compose.annotate import real_label, synthetic_label
+from atss.pipeline.compose.blots import read_ground
 from atss.pipeline.compose.canvas import Canvas
 from atss.pipeline.compose.shards import Shard, View
 from atss.pipeline.compose.sprite import Sprite, make_sprite
@@ -137,7 +138,7 @@ def compose(shard: Shard) -> Iterator[Tile]:
             needed = Window.around([window for _, window in view.tiles] + painted)
             if ground is None or ground[0].overlap(needed) != needed:
                 window = needed.grown(SPARE if aircraft else 0)
-                ground = (window, *raster.read(window))
+                ground = (window, *read_ground(view.scene, window))
             canvas = Canvas(raster, *ground)
             _paint(shard, view, canvas, aircraft)
             yield from _cut(shard, view, canvas, aircraft)
@@ -163,9 +164,7 @@ def _paint(shard: Shard, view: View, canvas: Canvas, aircraft: list[Aircraft]) -
         canvas.shadow(one.sprite, one.look.levels[0], view.scene.ambient)
     _keep_equipment_off_aircraft(view, canvas, [one.sprite for one in aircraft])
     for one in aircraft:
-        if one.matched:
-            canvas.bleed_colour(one.sprite, one.look)
-        canvas.paint(one.sprite, one.look.noise, one.row.seed, one.surround)
+        canvas.paint(one.sprite, one.look, one.row.seed, one.surround, matched=one.matched)
     if shard.refiner and aircraft:
         from atss.pipeline.compose.refine import refine
 

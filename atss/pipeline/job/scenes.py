@@ -42,6 +42,7 @@ class Scene:
     ambient: float  # the sky's share of the light, which is all that a shadow gets
     split: str | None
     group: str | None
+    doubtful: list[Label]  # found, and perhaps aircraft. They are among `others` too, and are painted out
     cut_from: list[Trace]  # the scene behind it, if it is itself a tile of a dataset
 
 
@@ -172,9 +173,10 @@ def _scene(
         gsd=gsd,
         labels=image.labels,
         others=image.others,
+        doubtful=[],
         zones=zones,
         sun=_sun(entry, file, raster, rng),
-        ambient=ambient,
+        ambient=entry.sun.ambient if entry.sun and entry.sun.ambient is not None else ambient,
         split=entry.split or image.split,
         group=entry.group,
         cut_from=lineage.cut_from(image),

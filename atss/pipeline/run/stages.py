@@ -22,12 +22,12 @@ from atss.pipeline.output.writers import Writer, writer_for
 from atss.pipeline.plan.build import Plan
 from atss.pipeline.render import render_batches
 from atss.pipeline.run.commit import ANNOTATION, IMAGE, WriteShard, committed
-from atss.pipeline.run.workers import Workers
 from atss.pipeline.survey.grid import Survey
 from atss.pipeline.survey.ground import blank_scenes, survey_tasks
 from atss.storage.files import write_json
 from atss.storage.kinds import DATASET, RUN, WORK
 from atss.storage.ownership import Outbox
+from atss.workers import Workers
 
 ESTIMATED_FROM = 8  # tiles
 

@@ -12,9 +12,9 @@ from atss.pipeline.output.sheet import draw_sheet, sample_tiles
 from atss.pipeline.output.writers import writer_for
 from atss.pipeline.plan.build import make_plan
 from atss.pipeline.run.stages import survey
-from atss.pipeline.run.workers import Workers
 from atss.storage.ownership import check_file, write_file
 from atss.storage.stores import StrPath
+from atss.workers import Workers
 
 MANY_SCENES = 500  # are worth starting workers for
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from importlib import import_module
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -27,14 +28,14 @@ KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky takes importing tor
 log = logging.getLogger(__name__)
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, module: str) -> None:
     def follow_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)  # a killed run must not leave writers in its folder
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    import atss.pipeline.run.commit  # noqa: F401  (while the parent is still reading the manifest)
+    import_module(module)  # while the parent is still reading its inputs
 
 
 def _call(task: Callable[[], Result], version: str) -> Result | AtssError:
@@ -75,13 +76,13 @@ class _Inline:
 
 
 class _Processes(_Inline):
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, module: str) -> None:
         import loky  # unlike multiprocessing, it needs no `if __name__ == "__main__"` in the caller's script
 
         self.gone = (loky.BrokenProcessPool,)
         self.window = IN_FLIGHT * count
         self._pool = loky.ProcessPoolExecutor(
-            count, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD | KEEP_MEMORY
+            count, initializer=_start_worker, initargs=(os.getpid(), module), env=ONE_THREAD | KEEP_MEMORY
         )
         self._pool.submit(int)  # starts the processes now
 
@@ -159,7 +160,8 @@ class Workers:
         self._pool.close()
         let_go()
 
-    def start(self) -> None:
+    def start(self, module: str = "atss.pipeline.run.commit") -> None:
+        """`module` is that of the first tasks."""
         import loky
 
         if self._started:
@@ -168,21 +170,26 @@ class Workers:
         if self._address:
             self._pool = _Cluster(self._address)
         elif (count := self._count or loky.cpu_count()) > 1:
-            self._pool = _Processes(count)
+            self._pool = _Processes(count, module)
 
     def run(self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False) -> list[Result]:
         """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""
-        results = {}
+        results = dict(self.each(title, tasks, total, gpu))
+        return [results[number] for number in range(len(results))]
+
+    def each(
+        self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False
+    ) -> Iterator[tuple[int, Result]]:
+        """Each task's number and result, as it ends."""
         try:
             with progress(title, total) as advance:
                 for number, result in self._as_finished(tasks, gpu):
                     if isinstance(result, AtssError):
                         raise result
-                    results[number] = result
+                    yield number, result
                     advance(1)
         except self._pool.gone as error:
             raise AtssError(f"{self._pool.explain(error)}. Run again to resume.") from error
-        return [results[number] for number in range(len(results))]
 
     def _as_finished(self, tasks: Iterable[Task], gpu: bool) -> Iterator[tuple[int, Any]]:
         """A new task is sent as soon as any one ends, so a slow task holds up no other."""

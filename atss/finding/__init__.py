@@ -1,0 +1,1 @@
+"""Finding real aircraft in scenes with a detector, and teaching one from labelled images."""
