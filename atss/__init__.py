@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from atss.commands.sheets.preview import preview as preview
     from atss.commands.sheets.sample import sample as sample
     from atss.commands.sheets.types import types as types
+    from atss.commands.train.detector import train_detector as train_detector
     from atss.commands.train.gan import train as train
     from atss.commands.train.refiner import train_refiner as train_refiner
     from atss.commands.train.starter import train_starter as train_starter
+    from atss.commands.train.starter_detector import train_starter_detector as train_starter_detector
     from atss.commands.validate import validate as validate
     from atss.manifest import Manifest as Manifest
     from atss.manifest import load_manifest as load_manifest
@@ -44,6 +46,8 @@ _HOMES = {
     "sample": "commands.sheets.sample",
     "schema": "commands.schema",
     "train": "commands.train.gan",
+    "train_detector": "commands.train.detector",
+    "train_starter_detector": "commands.train.starter_detector",
     "train_refiner": "commands.train.refiner",
     "train_starter": "commands.train.starter",
     "types": "commands.sheets.types",

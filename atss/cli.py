@@ -172,7 +172,7 @@ def generate(manifest: Path, as_json: bool, **given: Any) -> None:
         raise SystemExit(SHORTFALL_EXIT)
 
 
-@main.group(invoke_without_command=True, subcommand_metavar="[refiner|starter]")
+@main.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @click.option("--data", type=PATH, help="Labels in any format, class folders of chips, or a chip store.")
 @out("The model's folder.", required=False)
 @click.option(
@@ -217,6 +217,27 @@ def refiner(**given: Any) -> None:
 def starter(**given: Any) -> None:
     """Rebuild the starter model, from rendered airframes alone."""
     click.echo(f"Open {atss.train_starter(**given) / 'samples.png'}")
+
+
+@train.command()
+@click.option("--data", type=PATH, multiple=True, required=True, help="A dataset, or labels; may be repeated.")
+@out("The model's folder.")
+@click.option("--from", "start", metavar="MODEL", help="The detector to fine-tune, or `none`.  [default: the starter]")
+@training
+def detector(**given: Any) -> None:
+    """Train an aircraft detector. Run it again to resume."""
+    click.echo(f"Next: atss detect SCENES --model {atss.train_detector(**given)} -o found.gpkg")
+
+
+@train.command("starter-detector")
+@out("The folder for its datasets and the model.")
+@click.option("--scenes", type=click.IntRange(1), help="To draw.  [default: as for the one included]")
+@click.option("--steps", type=click.IntRange(1), help="Stop after this many.  [default: as for the one included]")
+@device
+@overwrite
+def starter_detector(**given: Any) -> None:
+    """Rebuild the starter detector, from airframes on drawn ground alone."""
+    click.echo(f"Open {atss.train_starter_detector(**given) / 'samples.png'}")
 
 
 @main.command()

@@ -6,7 +6,7 @@ from typing import Any
 from atss import __version__
 from atss.commands.generate import generate
 from atss.pictures import save_picture
-from atss.scenes.airfield import APRONS, GSD, TAXIWAY_Y, WIDTH, draw_airfield
+from atss.scenes.drawn.airfield import APRONS, GSD, TAXIWAY_Y, WIDTH, draw_airfield
 from atss.storage.files import digest, write_json, write_whole
 from atss.storage.kinds import DEMO
 from atss.storage.ownership import Claim

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from atss.errors import AtssError, suggestion
 from atss.storage.files import digest, read_json
@@ -10,7 +12,7 @@ from atss.storage.records import Witness, check_record
 from atss.storage.stores import StrPath
 
 CARD, WEIGHTS = "model.json", "model.safetensors"
-GAN, REFINER = "atss-gan", "atss-refiner"
+GAN, REFINER, DETECTOR = "atss-gan", "atss-refiner", "atss-detector"
 FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter")
 SCALE_TOLERANCE = 1.4  # a refiner's blur and grain are in pixels, so they are wrong at another resolution
@@ -28,7 +30,14 @@ class _RefinerCard(Witness):
     gsd_range: tuple[float, float] | None = None
 
 
-SHAPES: dict[str, type[Witness]] = {GAN: _GanCard, REFINER: _RefinerCard}
+class _DetectorCard(Witness):
+    classes: Annotated[list[str], Field(min_length=1)]
+    gsd: Annotated[float, Field(gt=0)]
+    box_margin: Annotated[float, Field(ge=1)] | None
+    knows_shapes: bool
+
+
+SHAPES: dict[str, type[Witness]] = {GAN: _GanCard, REFINER: _RefinerCard, DETECTOR: _DetectorCard}
 
 
 def read_card(folder: Path, kind: str) -> dict[str, Any]:

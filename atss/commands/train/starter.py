@@ -15,7 +15,7 @@ from atss.commands.generate import generate
 from atss.commands.train.gan import CHIPS, train
 from atss.labels.dataset import read_run
 from atss.pictures import save_picture, to_uint8
-from atss.scenes.airfield import draw_airfield
+from atss.scenes.drawn.airfield import draw_airfield
 from atss.scenes.traces import seen_by
 from atss.storage.kinds import STARTER_CHIPS
 from atss.storage.ownership import Claim
