@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from atss.errors import AtssError as AtssError
 
 if TYPE_CHECKING:
+    from atss.commands.bootstrap import bootstrap as bootstrap
     from atss.commands.demo import demo as demo
+    from atss.commands.detect import detect as detect
     from atss.commands.domain_gap import domain_gap_report as domain_gap_report
     from atss.commands.evaluate import evaluate as evaluate
     from atss.commands.export import export as export
@@ -34,6 +36,8 @@ _HOMES = {
     "Manifest": "manifest",
     "Summary": "pipeline.output.record",
     "TileDataset": "tile_dataset",
+    "bootstrap": "commands.bootstrap",
+    "detect": "commands.detect",
     "demo": "commands.demo",
     "domain_gap_report": "commands.domain_gap",
     "embed": "commands.sheets.embed",

@@ -23,7 +23,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 class LocalPath(click.Path):
     def convert(self, value: Any, parameter: click.Parameter | None, context: click.Context | None) -> Any:
         if "://" in str(value):
-            self.fail("must be local. Only the scenes and the output of `generate` may be URLs.", parameter, context)
+            self.fail("must be local. Only scenes, and the output of `generate`, may be URLs.", parameter, context)
         return super().convert(value, parameter, context)
 
 
@@ -49,6 +49,8 @@ overwrite = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 device = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+workers = click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: one for each core]")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 gsd = click.option("--gsd", type=POSITIVE, help="Metres per pixel, where the images do not say.")
 images = click.option("--images", type=PATH, help="The folder of the real labels' images, if they are not beside them.")
@@ -115,7 +117,9 @@ def demo(**given: Any) -> None:
 
 @main.command()
 @click.argument("scenes", type=PATH)
-@click.option("--labels", help="The real aircraft in the scenes, or `none` if there are none.")
+@click.option(
+    "--labels", help="The real aircraft in the scenes, `auto` to have them found, or `none` if there are none."
+)
 @gsd
 @classes
 @out("The manifest to write.")
@@ -140,8 +144,8 @@ def preview(**given: Any) -> None:
 @click.option(
     "-o", "--out", metavar="PATH", required=True, help="The dataset's folder, or a URL such as s3://bucket/ds."
 )
-@click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: one for each core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+@workers
+@scheduler
 @device
 @click.option("--dry-run", is_flag=True, help="Give counts, shortfalls and disk use, and write nothing.")
 @overwrite
@@ -170,6 +174,34 @@ def generate(manifest: Path, as_json: bool, **given: Any) -> None:
         click.echo(f"Shortfall: {key}: {missing:,} not placed: {reason}", err=True)
     if summary.shortfalls:
         raise SystemExit(SHORTFALL_EXIT)
+
+
+@main.command()
+@manifest
+@out("The folder for the dataset, the detector, the found labels and their page.")
+@click.option(
+    "--minutes", type=POSITIVE, default=options.BOOTSTRAP_MINUTES, show_default=True, help="The longest to take."
+)
+@together(workers, device, overwrite, as_json)
+def bootstrap(as_json: bool, **given: Any) -> None:
+    """Generate, train a detector and find the real aircraft, until they settle. Run it again to resume."""
+    result = atss.bootstrap(**given)
+    click.echo(json.dumps(result) if as_json else f"{result['verdict']}\nOpen {given['out'] / 'index.html'}")
+
+
+@main.command()
+@click.argument("scenes")
+@click.option("--model", type=PATH, help="A folder made by `atss train detector`.  [default: the starter]")
+@out("A .gpkg, .geojson or .json (COCO) file, or a folder with --format.")
+@click.option("--min-score", type=float, default=options.SURE, show_default=True, help="The least that is written.")
+@click.option("--format", help=f"One of {', '.join(get_args(options.Format))}.  [default: by the name of --out]")
+@click.option("--bands", metavar="A,B,C", help="A name for each band, such as blue,green,red,nir.")
+@together(gsd, workers, scheduler, device, overwrite, as_json)
+def detect(as_json: bool, **given: Any) -> None:
+    """Find the aircraft in scenes of any size. Run it again to resume."""
+    counts = atss.detect(**given)
+    listed = ", ".join(f"{count:,} {name!r}" for name, count in counts.items())
+    click.echo(json.dumps({"found": counts}) if as_json else f"Found {listed}\nWrote {given['out']}")
 
 
 @main.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")

@@ -3,10 +3,12 @@
 import logging
 import math
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self, TypeVar
@@ -19,6 +21,7 @@ from atss.scenes.raster.opening import let_go
 Result = TypeVar("Result")
 Task = Callable[[], Any]
 IN_FLIGHT = 4  # tasks for each worker, so that none waits for its next and the driver holds few
+GPU_THREADS = 4  # more only wait for the interpreter
 POLL_SECONDS = 1.0  # between looks at a cluster, whose workers come and go
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Left alone, glibc hands each aircraft's arrays back to the system, and faults their pages in again for the next.
@@ -91,6 +94,20 @@ class _Processes(_Inline):
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
+
+
+class _Threads(_Inline):
+    """For work on this machine's GPU, which one process then owns. Threads read and write while it computes."""
+
+    def __init__(self, count: int) -> None:
+        self.window = 2 * count
+        self._pool = ThreadPoolExecutor(count)
+
+    def submit(self, task: Task, gpu: bool) -> Future:
+        return self._pool.submit(_call, task, __version__)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
 
 
 class _Cluster(_Inline):
@@ -171,6 +188,17 @@ class Workers:
             self._pool = _Cluster(self._address)
         elif (count := self._count or loky.cpu_count()) > 1:
             self._pool = _Processes(count, module)
+
+    def for_model(self, device: str, is_long: bool, module: str) -> AbstractContextManager["Workers"]:
+        """Workers for tasks that run a network: these, or threads of this process if the GPU is this machine's."""
+        is_gpu = device.startswith(("cuda", "mps")) or (device == "auto" and shutil.which("nvidia-smi"))
+        if is_gpu and not self._address:
+            threads = Workers()
+            threads._pool = _Threads(min(self._count or GPU_THREADS, GPU_THREADS))
+            return threads
+        if is_long or self._address:
+            self.start(module)
+        return nullcontext(self)
 
     def run(self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False) -> list[Result]:
         """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""

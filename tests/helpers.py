@@ -150,3 +150,10 @@ def boxes_of(found):
 
 def ledger(dataset):
     return json.loads((dataset / "run.json").read_text())["labels"]
+
+
+def overlaps(first, second):
+    """Intersection over union, of each COCO box with each."""
+    from pycocotools import mask
+
+    return np.reshape(mask.iou(np.array(first, float), np.array(second, float), [0] * len(second)), (len(first), -1))

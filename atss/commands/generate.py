@@ -40,7 +40,7 @@ def generate(
     with Workers(workers, scheduler) as pool:
         if workers or _asks_for_much(manifest):
             pool.start()  # so that they load while the inputs are checked
-        job = load_job(manifest, "auto" if scheduler else device)  # a cluster's device may not be here
+        job = load_job(manifest, "auto" if scheduler else device, pool)  # a cluster's device may not be here
         claim = Claim(folder, DATASET, job.identity, job.inputs, overwrite)
         found = claim.check()
         if claim.resumes(found) and _is_whole(found) and not dry_run:

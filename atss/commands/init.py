@@ -2,47 +2,51 @@
 
 import json
 import os
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from atss.aircraft.catalogue import catalogue
+from atss.aircraft.catalogue import catalogue, types_named
 from atss.errors import AtssError
+from atss.finding.emptiness import SURVEY
 from atss.labels.classes import ClassesGiven
 from atss.labels.formats import VECTOR_SUFFIXES
+from atss.labels.label import DEFAULT_CLASS
 from atss.labels.matching.discovery import LABEL_FOLDER, has_labels
 from atss.labels.read import Reading
 from atss.manifest import Manifest
 from atss.pipeline.job.fleets import FEWEST_PIXELS
+from atss.pipeline.job.found import pin_to_train, refuse_unlabelled
 from atss.pipeline.job.label_census import census, census_lines, class_order, doubts
-from atss.pipeline.job.scenes import Scene, brings_labels, open_scenes
+from atss.pipeline.job.scenes import Scene, brings_labels, in_command_words, open_scenes
 from atss.pipeline.job.splits import split_scenes
 from atss.pipeline.survey.blocks import Tiling, blocks_of
 from atss.storage.ownership import check_file, write_file
 from atss.storage.stores import StrPath
 
 TILES, TILE = 600, 512
+WORDS = ("none", "auto")  # that stand in place of a path of labels
+# Shares of a civil airport's aircraft, with enough of the rare kinds for a detector to learn them.
+FLEET = {"airliner": 0.8, "business": 0.07, "turboprop": 0.03, "light": 0.03, "transport": 0.03, "fighter": 0.02,
+         "helicopter": 0.02}  # fmt: skip
 SHORTEST_AIRLINER = 21  # metres
 GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
 
 
-def _find_labels(scenes: Path) -> Path:
+def _labels_near(scenes: Path) -> Path | None:
+    """A vector file could as well be aprons as aircraft, so it is offered and not assumed."""
     folder = scenes if scenes.is_dir() else scenes.parent
-    vectors = [path for path in sorted(folder.glob("*")) if path.suffix.lower() in VECTOR_SUFFIXES]
     beside = [path for path in folder.absolute().parent.glob("*/") if LABEL_FOLDER.fullmatch(path.name)]
     if (folder / "data.yaml").is_file():
         return folder / "data.yaml"
-    # A vector file could as well be aprons as aircraft, so it is offered and not assumed.
-    if not vectors and (found := [path for path in (folder, *beside) if has_labels(path)]):
-        return found[0]
-    offer = f" Is it {vectors[0]}?" if vectors else ""
-    raise AtssError(
-        f"{scenes}: say where the labels of its real aircraft are, with --labels.{offer} If it has none, "
-        "give --labels none: an unlabelled aircraft teaches the detector to miss aircraft."
-    )
+    return None if _vectors_near(scenes) else next((path for path in (folder, *beside) if has_labels(path)), None)
+
+
+def _vectors_near(scenes: Path) -> list[Path]:
+    folder = scenes if scenes.is_dir() else scenes.parent
+    return [path for path in sorted(folder.glob("*")) if path.suffix.lower() in VECTOR_SUFFIXES]
 
 
 def _findings(scenes: list[Scene]) -> list[str]:
@@ -76,27 +80,43 @@ def _scene_keys(source: Path, folder: Path, labels: StrPath | None, gsd: float |
         return Path(os.path.relpath(other, folder)).as_posix()
 
     keys: dict[str, Any] = {"path": relative(source)}
-    if labels and str(labels).lower() == "none":
-        keys["labels"] = "none"
+    if labels and str(labels).lower() in WORDS:
+        keys["labels"] = str(labels).lower()
     elif labels or not brings_labels(source):
-        keys["labels"] = relative(labels or _find_labels(source))
+        labels = labels or _labels_near(source)
+        named = relative(labels) if labels else "auto"
+        keys["labels"] = f"./{named}" if labels and named.lower() in WORDS else named
     return keys | ({"default_gsd": gsd} if gsd else {})
 
 
 def _open(keys: dict[str, Any], folder: Path, reading: Reading) -> list[Scene]:
     try:
         manifest = Manifest.parse({"scenes": [keys]}, folder=folder)
-        scenes = split_scenes(open_scenes(manifest, reading), manifest)[0]
+        scenes = split_scenes(pin_to_train(open_scenes(manifest, reading), manifest), manifest)[0]
         reading.check_classes()
-    except AtssError as error:  # in the words of the command, since there is no manifest yet
-        raise AtssError(re.sub(r"^scenes\[0\]\S*: ", "", str(error)).replace("`gsd`", "--gsd")) from error
+    except AtssError as error:
+        raise AtssError(in_command_words(error)) from error
     if (metres := max(scene.gsd for scene in scenes)) * FEWEST_PIXELS > SHORTEST_AIRLINER:
         raise AtssError(f"{manifest.scenes[0].path}: at {metres:.3g} m per pixel it is too coarse to show aircraft")
+    remedy = (
+        "Give --labels auto to have them found. If they are not aircraft, write `check_empty: false` in a manifest."
+    )
+    refuse_unlabelled(scenes, SURVEY, remedy)
     return scenes
 
 
-def _proposal(scenes: list[Scene]) -> dict[str, Any]:
-    """A family that fits a tile, and how many of it on how many tiles."""
+def _families(area: float, gsd: float) -> dict[str, float]:
+    """The shares of those that fit a tile of this area, and that can be made out at this resolution."""
+    if area <= GROUND_PER_AIRCRAFT:
+        return {"narrowbody" if area > GROUND_PER_AIRCRAFT / 4 else "light": 1}
+    known = {family for design in catalogue().values() for family in design.families}
+    shortest = {name: min(one.length for one in types_named(name).values()) for name in FLEET if name in known}
+    shown = {name: FLEET[name] for name in shortest if name == "airliner" or shortest[name] >= 2 * FEWEST_PIXELS * gsd}
+    return {name: share / sum(shown.values()) for name, share in shown.items()}
+
+
+def _proposal(scenes: list[Scene], category: str) -> dict[str, Any]:
+    """A fleet that fits a tile, and how many tiles."""
     areas = [
         tile.width * tile.height * scene.gsd**2
         for scene in scenes
@@ -104,13 +124,13 @@ def _proposal(scenes: list[Scene]) -> dict[str, Any]:
         for block in blocks_of(0, scene.raster.extent, Tiling(TILE))
         for tile in block.tiles
     ]
-    area, tiles = np.mean(areas or [0]), max(TILES, len(areas))
-    family = "airliner" if area > GROUND_PER_AIRCRAFT else "narrowbody" if area > GROUND_PER_AIRCRAFT / 4 else "light"
-    return {
-        "family": family,
-        "count": max(1, round(tiles * np.clip(area / GROUND_PER_AIRCRAFT, 0.8, 12))),
-        "tiles": tiles,
-    }
+    area, tiles = float(np.mean(areas or [0])), max(TILES, len(areas))
+    count = tiles * np.clip(area / GROUND_PER_AIRCRAFT, 0.8, 12)
+    entries = (
+        f"  - {{type: {family}, class: {_yaml(category)}, count: {max(1, round(share * count))}}}"
+        for family, share in _families(area, max(scene.gsd for scene in scenes)).items()
+    )
+    return {"fleet": "\n".join(entries), "tiles": tiles}
 
 
 def _yaml(value: Any) -> str:
@@ -127,7 +147,10 @@ def init(
     classes: ClassesGiven = None,
     overwrite: bool = False,
 ) -> list[str]:
-    """Write a manifest for `scenes` (a folder, an image or a file of labels) to `out`, and return what was found."""
+    """Write a manifest for `scenes` (a folder, an image or a file of labels) to `out`, and return what was found.
+
+    `labels` is a path, "none" or "auto". If it is left out and none lie beside the scenes, it is "auto".
+    """
     source, path, reading = Path(scenes), Path(out), Reading(classes)
     check_file(path, [source, Path(labels)] if labels else [source])
     if path.exists() and not overwrite:
@@ -139,7 +162,11 @@ def init(
     if gsd and all(scene.raster.ground.gsd == gsd for scene in opened):  # none says otherwise: the plainer key will do
         keys["gsd"] = keys.pop("default_gsd")
     counted = census(opened, reading.ledger, class_order(reading, opened, set()), set())
-    found = [*_findings(opened), *census_lines(counted), *doubts(counted)]
+    is_auto = keys.get("labels") == "auto"
+    found = [*_findings(opened), *(() if is_auto else census_lines(counted)), *doubts(counted)]
+    if is_auto:
+        found.append("No labels were given, so a detector will find the real aircraft")
+        found += [f"If {one} holds labels of aircraft, give it as --labels" for one in _vectors_near(source)[:1]]
     category = _aircraft_class(opened)
     examples = {"path": keys["labels"], "images": keys["path"]} if "labels" in keys else {"path": keys["path"]}
     text = TEMPLATE.format(
@@ -147,11 +174,12 @@ def init(
         scene="\n    ".join(f"{key}: {_yaml(value)}" for key, value in keys.items()),
         classes=f"classes: {_yaml(reading.choice)}" if reading.choice else "# classes: {plane: aircraft}",
         examples=f"examples: {_yaml(examples)}" if category else "# examples: labels.json",
-        category=_yaml(category or "aircraft"),
-        **_proposal(opened),
+        **_proposal(opened, category or DEFAULT_CLASS),
     )
     write_file(path, text.encode())
     picture = "../preview.png" if source.resolve() == Path.cwd() else "preview.png"
+    if is_auto:
+        return [*found, f"Next: atss bootstrap --manifest {path} -o {'../' * (picture != 'preview.png')}out"]
     return [*found, f"Next: atss preview --manifest {path} -o {picture}"]
 
 
@@ -162,7 +190,7 @@ seed: 0
 scenes:
   - {scene}
     # zones: aprons.geojson              # where aircraft may stand; open pavement otherwise
-    # sun: {{azimuth: 140, elevation: 50}} # from metadata, or else the seed
+    # sun: {{azimuth: 140, elevation: 50}} # from metadata, or else the pixels
     # bands: [blue, green, red, nir]     # if the colours come out wrong
 
 # The real classes to keep, in order, with their new names. By default, all that are aircraft.
@@ -172,9 +200,10 @@ scenes:
 {examples}
 
 aircraft:                                # `atss types` lists the types and families
-  - {{type: {family}, class: {category}, count: {count}}}
+{fleet}
 
-# splits: {{val: 0.2}}                     # hold out some scenes, which stay real
+# box_margin: 1.1                        # if you draw boxes looser than the aircraft
+# splits: {{val: 0.2}}                     # hold out some of the scenes that you have labelled
 output:
   tile: 512
   tiles: {tiles}                             # the ground is revisited to reach this many

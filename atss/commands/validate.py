@@ -7,7 +7,7 @@ from typing import Any
 
 from atss.errors import AtssError
 from atss.labels.dataset import EXPORT_FORMAT, FORMAT, classes_in, read_run, read_split, split_file
-from atss.pipeline.output.checks import Files, check_geometry, check_ids
+from atss.pipeline.output.checks import Files, check_geometry, check_ids, check_said_empty
 from atss.storage.files import read_json
 from atss.storage.kinds import DATASET
 from atss.storage.ownership.holdings import Holdings
@@ -85,6 +85,7 @@ def _check_files(
     images = read_split(files.folder, split, document | {"annotations": []})
     yield from files.check_images(split, images)
     yield from files.check_strays(f"images/{split}", {image.path.name for image in images})
+    yield from check_said_empty(files.folder, split, document, run)
     if formats := sorted(set(run["manifest"]["output"]["formats"]) - {"coco"}):
         images = read_split(files.folder, split, document)
     for name in formats:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from atss.errors import AtssError, suggestion
+from atss.labels.label import DOUBTFUL_CLASS
 
 Choice = dict[str, str]  # the classes to keep, in order, each with its new name
 ClassesGiven = str | Sequence[str] | Mapping[str, str] | None
@@ -61,6 +62,8 @@ def choice_of(given: ClassesGiven) -> Choice | None:
 
 def renamed(name: str, choice: Choice | None) -> str | None:
     """None for a class that is not kept."""
+    if name == DOUBTFUL_CLASS:
+        return None
     if not choice:
         return name if is_aircraft(name) else None
     return choice.get(name, name if name in choice.values() else None)

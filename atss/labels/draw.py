@@ -1,12 +1,15 @@
 """Labels drawn over their picture."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from atss.labels.label import Label
 from atss.pictures import resize, write_on
+from atss.scenes.radiometry import displayed
+from atss.scenes.raster import Raster
+from atss.scenes.window import Window
 
 IGNORED = (170, 170, 170)
 SYNTHETIC, REAL, NOSE = (60, 255, 90), (60, 190, 255), (255, 60, 60)
@@ -25,3 +28,16 @@ def draw_labels(rgb: np.ndarray, labels: Iterable[Label], side: int) -> np.ndarr
             cv2.circle(picture, np.rint(label.keypoints[0, :2] * scale).astype(int).tolist(), 2, NOSE, cv2.FILLED)
         write_on(picture, label.details.get("type", label.category), x, max(y - 3, 9))
     return picture
+
+
+def cards_of(raster: Raster, labels: Sequence[Label], side: int) -> list[np.ndarray]:
+    """Each label drawn on its surroundings."""
+    middles = (np.clip(label.centre, 0, (raster.width, raster.height)) for label in labels)
+    windows = [
+        Window.square(x, y, round(1.8 * max(*label.bbox[2:], 16)))
+        for label, (x, y) in zip(labels, middles, strict=True)
+    ]
+    return [
+        draw_labels(displayed(raster.stretch, *patch), [label.moved(-window.x, -window.y)], side)
+        for label, window, patch in zip(labels, windows, raster.read_many(windows), strict=True)
+    ]

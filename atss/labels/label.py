@@ -14,6 +14,7 @@ from atss.storage.files import digest, stamp, to_json
 
 KEYPOINTS = ("nose", "left_wing", "tail", "right_wing")
 DEFAULT_CLASS = "aircraft"
+DOUBTFUL_CLASS = "doubtful"  # in files for review, since a class survives every tool and a score does not
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,19 @@ class Label:
     def window(self) -> Window:
         x, y, width, height = self.bbox
         return Window.covering(x, y, x + width, y + height)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.crowd and self.score is not None
+
+    def loosened(self, factor: float, extent: Window) -> "Label":
+        """With boxes that many times as wide, and the upright one still inside `extent`."""
+        if factor == 1:
+            return self
+        reach = np.multiply(self.bbox[2:], [[-factor / 2], [factor / 2]])
+        corners = (self.centre + reach).clip(extent[:2], (extent.right, extent.bottom))
+        obb = None if self.obb is None else self.obb.mean(0) + factor * (self.obb - self.obb.mean(0))
+        return replace(self, bbox=Label.around("", corners).bbox, obb=obb)
 
     @property
     def has_outline(self) -> bool:

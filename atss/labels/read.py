@@ -48,6 +48,7 @@ class Reading:
         layer: str | None = None,
         crs: str | None = None,
         split: str | None = "train",
+        is_partial: bool = False,
     ) -> list[LabelledImage]:
         """Every labelled image, or, where `images` are rasters, each of those that may be used.
 
@@ -59,7 +60,9 @@ class Reading:
         path = next((file for file in own_files if file.is_file()), path)
         if isinstance(images, Path) and path.parent.name == "annotations" and (path.parents[1] / RUN).is_file():
             images = None  # a dataset's images are its own, wherever those of other labels are
-        return LabelSet(Settler(self.choice, self.device, self.ledger), path, images, layer, crs).images(split)
+        return LabelSet(Settler(self.choice, self.device, self.ledger), path, images, layer, crs, is_partial).images(
+            split
+        )
 
 
 def read_labels(

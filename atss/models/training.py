@@ -113,7 +113,7 @@ def _plot_losses(trainer: Trainer, record: dict[str, Any], path: Path) -> None:
     figure.savefig(path)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None:
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float | Tensor) -> None:
     """One step that computes gradients for the optimiser's own parameters and no others."""
     (group,) = optimiser.param_groups
     group["lr"] = rate
@@ -122,7 +122,14 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None
     optimiser.step()
 
 
+def pull(keep: float, step: int) -> float:
+    """How far a running average of weights moves in a step. Its memory is short at first."""
+    return 1 - min(keep, step / (step + 10))
+
+
 @torch.no_grad()
-def follow(average: nn.Module, live: nn.Module, keep: float, step: int) -> None:
-    """A running average of weights, with a short memory at first."""
-    torch._foreach_lerp_(list(average.parameters()), list(live.parameters()), 1 - min(keep, step / (step + 10)))
+def follow(average: nn.Module, live: nn.Module, share: float | Tensor) -> None:
+    averaged = list(average.parameters())
+    gaps = torch._foreach_sub(list(live.parameters()), averaged)
+    torch._foreach_mul_(gaps, share)
+    torch._foreach_add_(averaged, gaps)

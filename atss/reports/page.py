@@ -1,7 +1,7 @@
 """Reports as one self-contained page and one JSON file."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from atss import __version__
 from atss.pictures import encode
-from atss.storage.files import write_json, write_whole
+from atss.storage.files import to_json
 from atss.storage.kinds import PAGE, REPORT
 from atss.storage.ownership import Claim
 
@@ -27,17 +27,22 @@ def data_url(rgb: np.ndarray) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(encode(rgb, ".jpg", 88)).decode()
 
 
-def write_report(claim: Claim, record: dict[str, Any], **shown: Any) -> dict[str, Any]:
-    """`shown` is what only the page needs. The template escapes every name."""
+def report_files(kind: str, record: dict[str, Any], **shown: Any) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The whole record, and the files by name. `shown` is what only the page needs. The template escapes every name."""
     import jinja2
 
-    kind = claim.identity
     record = {"format": kind, "format_version": FORMAT_VERSION, "atss": __version__} | record
     loader = jinja2.PackageLoader("atss.reports")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["data_url"] = data_url
     page = environment.get_template(f"{kind}.html").render(report=record, **shown)
-    with claim.held() as (outbox, _), outbox.staged() as folder:
-        write_json(folder / REPORT, record)
-        write_whole(folder / "index.html", page.encode())
+    return record, {REPORT: to_json(record, indent=True) + b"\n", "index.html": page.encode()}
+
+
+def write_report(
+    claim: Claim, record: dict[str, Any], beside: Mapping[str, bytes] | None = None, **shown: Any
+) -> dict[str, Any]:
+    record, files = report_files(claim.identity, record, **shown)
+    with claim.held() as (outbox, _):
+        outbox.write(files | dict(beside or {}))
     return record

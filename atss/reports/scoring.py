@@ -9,9 +9,8 @@ from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from atss.labels.draw import draw_labels
+from atss.labels.draw import cards_of
 from atss.labels.label import Label, LabelledImage
-from atss.scenes.window import Window
 
 CONFIDENT, MATCHED, SHOWN = 0.3, 0.5, 8
 Detections = Sequence[Sequence[Sequence[float]]]  # for each image, rows of x, y, width, height, score and class
@@ -87,8 +86,5 @@ def mistakes(images: Sequence[LabelledImage], detections: Detections, classes: S
         false += [(image, label, "false") for label, hit in zip(sure, hits.sum(1), strict=True) if not hit]
     cards = []
     for image, label, kind in (one for group in (missed, false) for one in group[:: len(group) // SHOWN or 1][:SHOWN]):
-        x, y = np.clip(label.centre, 0, (image.width, image.height))
-        window = Window.square(x, y, round(1.8 * max(*label.bbox[2:], 16)))
-        rgb = draw_labels(image.open().read_rgb(window), [label.moved(-window.x, -window.y)], 168)
-        cards.append({"rgb": rgb, "caption": f"{kind}: {image.path.name}"})
+        cards.append({"rgb": cards_of(image.open(), [label], 168)[0], "caption": f"{kind}: {image.path.name}"})
     return {"missed_count": len(missed), "false_count": len(false), "cards": cards}

@@ -16,6 +16,8 @@ from atss.storage.stores import store_of
 
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 NEAR = 0.02  # of a scene's size
+# Pixels as QGIS shows an image that has no georeference: y runs down from 0 through the negative numbers.
+IMAGE_PLANE = "ATSS image plane"
 INVALID = "are not valid GeoJSON: check their `type` and `coordinates`"
 
 
@@ -106,6 +108,8 @@ def _read(path: Path, local: Path, layer: str | None, crs: str | None) -> Featur
             frame = frame.set_crs(crs, allow_override=True)
     except (DataSourceError, DataLayerError, CRSError, shapely.errors.GEOSException) as error:
         raise AtssError(f"{path}: cannot be read as vectors ({error})") from error
+    if frame.crs is not None and frame.crs.name == IMAGE_PLANE:
+        frame, crs = frame.set_geometry(frame.geometry.scale(1, -1, origin=(0, 0))), "pixels"
     shapes = frame.geometry.to_numpy()
     usable = ~shapely.is_missing(shapes) & ~shapely.is_empty(shapes)
     lost = _lost_features(local, usable) if path.suffix.lower().endswith("json") else 0

@@ -10,9 +10,9 @@ import orjson
 
 from atss.errors import AtssError
 from atss.storage.disk import partial_name
-from atss.storage.stores import store_of
+from atss.storage.stores import is_url, store_of
 
-FINGERPRINT_PIECE = 2**14
+FINGERPRINT_PIECE, MOST_HASHED = 2**14, 2**22
 
 
 def require_utf8(path: Path) -> None:
@@ -100,3 +100,10 @@ def fingerprint(path: Path) -> str:
             file.seek(start)
             pieces.append(file.read(FINGERPRINT_PIECE))
     return digest(b"%d" % size, *pieces)
+
+
+def content_key(path: Path) -> str:
+    """For caching what is worked out from a file. A small one is known by all its bytes, wherever it is."""
+    if (known := stamp(path))[1] <= MOST_HASHED and not is_url(path):
+        return digest(path.read_bytes())
+    return digest(to_json(known), fingerprint(path).encode())

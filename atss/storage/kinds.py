@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-RUN, REPORT = "run.json", "report.json"
+RUN, REPORT, DETECTORS = "run.json", "report.json", "detectors"
 WORK = ".unfinished"  # holds a run's journal and half-made things until it ends
 LOCK = ".atss-lock"
 
@@ -28,7 +28,11 @@ MODEL = OutputKind(
      "samples.png", "losses.png"),
     "a model trained on other data or settings, or by another release",
 )  # fmt: skip
-PAGE = OutputKind("report", (REPORT, "index.html"), "another kind of report")
+PAGE = OutputKind("report", (REPORT, "index.html", DETECTORS), "another kind of report")
 DEMO = OutputKind("demo", ("demo.yaml", "airfield.png", "zones.geojson"), "another release's demo")
 STARTER_CHIPS = OutputKind("chips", ("chips.zarr",), "another release's chips")
-KINDS = (DATASET, MODEL, PAGE, DEMO, STARTER_CHIPS)
+FOUND = OutputKind("found", ("classes.txt", "labels"), "what another detector found, or in other scenes")
+BOOTSTRAP = OutputKind(
+    "bootstrap", (REPORT, "index.html", "found.json", "found.gpkg"), "a run from another manifest, or other inputs"
+)
+KINDS = (DATASET, MODEL, PAGE, DEMO, STARTER_CHIPS, FOUND, BOOTSTRAP)

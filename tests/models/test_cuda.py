@@ -12,6 +12,7 @@ from atss.models import checkpoint, training
 from atss.models.card import STARTER
 from atss.models.gan.drawing import draw_on, noise_from
 from atss.models.refiner.networks import changes
+from atss.models.replay import Replayed
 
 DEVICE = os.environ.get("ATSS_TEST_DEVICE", "cuda")
 pytestmark = [
@@ -51,3 +52,28 @@ def test_the_refiner_trains_and_refines_alike(tmp_path, rng):
     picture, mask = rng.integers(256, size=(50, 70, 3), dtype=np.uint8), rng.random((50, 70)) > 0.5
     on_cpu, on_gpu = (changes(model, [picture], [mask], device)[0] for device in ("cpu", DEVICE))
     assert on_cpu.any() and np.abs(on_cpu - on_gpu).max() < 2
+
+
+@pytest.mark.parametrize("graphed", [True, False])
+def test_a_graph_follows_its_inputs_and_draws_afresh(graphed):
+    device = torch.device(DEVICE)
+    total = torch.zeros((), device=device)
+    step = Replayed(lambda more: {"total": total.add_(more).clone(), "drawn": torch.rand((), device=device)}, device)
+    step.is_on &= graphed
+    results = []
+    for number in range(10):
+        torch.manual_seed(number % 5)
+        results.append(step(number))
+    assert [one["total"].item() for one in results] == np.arange(10).cumsum().tolist()
+    drawn = [one["drawn"].item() for one in results]
+    assert drawn[:5] == drawn[5:] and len(set(drawn)) == 5
+
+
+def test_the_detector_trains_and_finds_alike(tmp_path):
+    atss.generate(job(write_raster(tmp_path / "a.png"), 20, output={"tiles": 5}), tmp_path / "ds")
+    model = atss.train_detector(tmp_path / "ds", tmp_path / "model", steps=5, device=DEVICE)
+    on_cpu, on_gpu = (
+        atss.detect(tmp_path / "ds/images", tmp_path / "found.json", model=model, gsd=0.5, device=device)["A320"]
+        for device in ("cpu", DEVICE)
+    )
+    assert on_cpu == pytest.approx(20, abs=1) and on_gpu == pytest.approx(on_cpu, abs=1)

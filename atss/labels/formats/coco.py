@@ -11,14 +11,14 @@ import orjson
 from atss import __version__
 from atss.errors import AtssError
 from atss.labels import keypoints
-from atss.labels.formats.entry import Entry, LabelFile, class_name, is_set, numbers, size_of
+from atss.labels.formats.entry import Entry, LabelFile, class_name, is_set, numbers, score_in, size_of
 from atss.labels.formats.vector import is_rareplanes, rareplanes_label
 from atss.labels.label import KEYPOINTS, Label, LabelledImage
 from atss.labels.masks import polygon_area, trace_runs
 from atss.storage.files import to_json
 
 IMAGE_DETAILS = ("scene", "window", "layout", "sun", "crs", "transform")
-LABEL_DETAILS = ("type", "source", "blend", "length", "ground", "aircraft_id")
+LABEL_DETAILS = ("type", "source", "blend", "length", "span", "ground", "aircraft_id")
 MOST_FILLED = 0.62  # of its box, by one aircraft; a region drawn around several is more solid
 
 
@@ -106,6 +106,7 @@ def _label(record: dict[str, Any], category: str, keypoint_names: Sequence[str])
         "crowd": is_set(record.get("iscrowd")) or is_set(record.get("ignore")),
         "difficult": is_set(record.get("difficult")),
         "truncated": is_set(record.get("truncated")),
+        "score": score_in(record),
         "details": _details(record, LABEL_DETAILS),
     }
     if polygons and not record.get("bbox"):
@@ -191,14 +192,18 @@ def annotation_record(label: Label, image_id: int, category_id: int) -> dict[str
         record["obb"] = label.obb.round(2).ravel()
     if label.heading is not None:
         record["heading"] = round(label.heading, 2) % 360
+    if label.score is not None:
+        record["score"] = round(label.score, 4)
     record |= {name: 1 for name in ("difficult", "truncated") if getattr(label, name)}
     return record | label.details
 
 
-def write_stream(path: Path, categories: Sequence[str], images: Iterable[bytes], annotations: Iterable[bytes]) -> None:
+def write_stream(
+    path: Path, categories: Sequence[str], images: Iterable[bytes], annotations: Iterable[bytes], **info: str
+) -> None:
     """Write from records that are JSON already, one at a time, so that size costs no memory."""
     head = {
-        "info": {"description": "Made with ATSS", "version": __version__},
+        "info": {"description": "Made with ATSS", "version": __version__} | info,
         "licenses": [],
         "categories": [
             {

@@ -1,7 +1,7 @@
 """What every reader takes, and what it yields."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -108,3 +108,10 @@ def class_name(given: Any) -> str:
 
 def is_set(flag: Any) -> bool:
     return str(flag).strip().lower() not in ("none", "", "0", "0.0", "false", "no", "unspecified")
+
+
+def score_in(record: Mapping[str, Any]) -> float | None:
+    """Of an aircraft that ATSS found. Other tools leave scores on labels that a person has since checked."""
+    if record.get("score") is None or "synthetic" not in record:
+        return None
+    return numbers([record["score"]])[0]

@@ -10,7 +10,7 @@ from atss.labels.label import DEFAULT_CLASS, Label, LabelledImage
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 HEADER = re.compile(r"(imagesource|gsd|acquisition dates?)\s*:\s*(.*)", re.IGNORECASE)
-DOTA = re.compile(rf"((?:{NUMBER}[\s,]+){{8}})(\S.*?)(?:[\s,]+([012]))?")
+DOTA = re.compile(rf"((?:{NUMBER}[\s,]+){{8}})(\S.*?)(?:[\s,]+([012])(?:\s+[01]\.\d+)?)?")  # a score may end it
 UCAS = re.compile(rf"(?:([^\W\d]\S*)\s+)?((?:{NUMBER}\s+){{12}}{NUMBER})")
 NWPU = re.compile(r"\(\s*(\d+)\s*,\s*(\d+)\s*\)\s*,\s*\(\s*(\d+)\s*,\s*(\d+)\s*\)\s*,\s*(\d+)")
 KITTI = re.compile(rf"[^\W\d]\S*(\s+{NUMBER}){{14,15}}")
@@ -95,10 +95,11 @@ def read_nwpu(file: LabelFile) -> Iterator[Entry]:
     yield _read(file.lines, NWPU.fullmatch, "(x1,y1),(x2,y2),class", label_of)
 
 
-def dota_text(image: LabelledImage) -> str:
+def dota_text(image: LabelledImage, scores: bool = False) -> str:
     lines = []
     for label in image.labels:
         coordinates = " ".join(f"{value:.2f}" for value in label.corners.ravel())
         difficult = label.crowd or label.difficult or label.visible < DIFFICULT
-        lines.append(f"{coordinates} {'-'.join(label.category.split())} {int(difficult)}\n")
+        score = f" {label.score or 1:.4f}" * scores
+        lines.append(f"{coordinates} {'-'.join(label.category.split())} {int(difficult)}{score}\n")
     return "".join(lines)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from atss.errors import AtssError
-from atss.labels.formats.entry import Entry, LabelFile, MapEntry, class_name, is_set, numbers
+from atss.labels.formats.entry import Entry, LabelFile, MapEntry, class_name, is_set, numbers, score_in
 from atss.labels.keypoints import diamond
 from atss.labels.label import Label, LabelledImage
 from atss.scenes.ground import Ground
@@ -89,6 +89,7 @@ def _label(shape: Any, properties: Mapping[str, Any]) -> Label:
     return replace(
         label,
         synthetic=properties.get("synthetic") is True,
+        score=score_in(properties),
         crowd=is_set(properties.get("ignore")),
         difficult=is_set(properties.get("difficult")),
         truncated=is_set(properties.get("truncated")),
@@ -110,7 +111,7 @@ def read(file: LabelFile) -> Iterator[MapEntry]:
     yield MapEntry(features, lambda index, shape: _label(shape, features.properties[index]), keys, keys_bind)
 
 
-def _on_the_map(label: Label, ground: Ground) -> Any:
+def on_the_map(label: Label, ground: Ground) -> Any:
     """Cut in two at the antimeridian, as RFC 7946 asks."""
     import shapely
 
@@ -132,6 +133,7 @@ def features_of(image: LabelledImage) -> Iterator[dict[str, Any]]:
     for label in image.labels:
         properties = {"class": label.category, "image": image.path.name, "synthetic": label.synthetic}
         properties |= {"heading": label.heading, "visible": label.visible, **label.details}
+        properties |= {} if label.score is None else {"score": round(label.score, 4)}
         flags = {"ignore": label.crowd, "difficult": label.difficult, "truncated": label.truncated}
         properties |= {name: True for name, flag in flags.items() if flag}
         if label.keypoints is not None:
@@ -139,4 +141,4 @@ def features_of(image: LabelledImage) -> Iterator[dict[str, Any]]:
             properties["keypoints"] = [
                 point if flag else None for point, flag in zip(points, label.keypoints[:, 2], strict=True)
             ]
-        yield {"type": "Feature", "properties": properties, "geometry": _on_the_map(label, ground).__geo_interface__}
+        yield {"type": "Feature", "properties": properties, "geometry": on_the_map(label, ground).__geo_interface__}

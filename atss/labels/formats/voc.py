@@ -72,6 +72,8 @@ def text(image: LabelledImage) -> str:
         x, y, width, height = label.bbox
         truncated, difficult = label.truncated or label.visible < 1, label.difficult or label.crowd
         entry = _add(root, "object", name=label.category, truncated=int(truncated), difficult=int(difficult))
+        if label.score is not None:
+            _add(entry, "score").text = f"{label.score:.4f}"
         left, top = min(round(x) + 1, image.width), min(round(y) + 1, image.height)
         _add(entry, "bndbox", xmin=left, ymin=top, xmax=max(round(x + width), left), ymax=max(round(y + height), top))
     ElementTree.indent(root)

@@ -64,8 +64,11 @@ def _one_ring(polygons: Sequence[np.ndarray]) -> np.ndarray:
     return ring
 
 
-def text(image: LabelledImage, categories: Sequence[str], kind: str) -> str:
-    """`kind` is yolo, yolo-obb, yolo-seg or yolo-pose. A label with only a box gives that box in each."""
+def text(image: LabelledImage, categories: Sequence[str], kind: str, scores: bool = False) -> str:
+    """`kind` is yolo, yolo-obb, yolo-seg or yolo-pose. A label with only a box gives that box in each.
+
+    With `scores`, each row ends in one, as Ultralytics saves its predictions. No trainer takes that.
+    """
     lines, size = [], np.array([image.width, image.height])
     for label in image.labels:
         if label.crowd:
@@ -80,6 +83,7 @@ def text(image: LabelledImage, categories: Sequence[str], kind: str) -> str:
         elif kind == "yolo-pose":
             keypoints = np.zeros((4, 3)) if label.keypoints is None else label.keypoints
             values = np.r_[values, np.c_[(keypoints[:, :2] / size).clip(0, 1), keypoints[:, 2]].ravel()]
+        values = np.append(values, [label.score or 1] * scores)
         lines.append(" ".join([str(categories.index(label.category)), *(f"{value:.6g}" for value in values.round(6))]))
     return "".join(f"{line}\n" for line in lines)
 

@@ -33,7 +33,10 @@ def _check_mappable(layer: MapEntry, rasters: Sequence[Raster]) -> None:
     features = layer.features
     if features.crs == "pixels":
         if len(rasters) > 1 and not all(layer.keys):
-            raise AtssError(f"{features.path}: `crs: pixels` can label only one scene")
+            raise AtssError(
+                f"{features.path}: is in pixels, so it can label only one scene, "
+                "unless each feature names its own in a column `image`"
+            )
     elif bare := [raster.path for raster in rasters if not raster.ground.crs]:
         raise AtssError(f"{features.path}: is on the map, but {bare[0]} has no georeference")
 
@@ -52,10 +55,14 @@ def place(layer: MapEntry, rasters: Sequence[Raster], ledger: Ledger) -> dict[Pa
     # A column called `image` may hold something else, or name tiles that were cut from these scenes.
     keys_bind = layer.keys_bind or (features.crs == "pixels" and len(rasters) > 1)
     keys_bind |= not {name for raster in rasters for name in _names_of(raster)}.isdisjoint(keys)
+    stems = {plain(raster.path.stem) for raster in rasters}
     entries: dict[Path, Entry] = {}
     placed: set[str] = set()
     for raster in rasters:
-        names, found = _names_of(raster), Entry()
+        names, found = (
+            _names_of(raster) - stems | {plain(raster.path.stem)},
+            Entry(),
+        )  # a_b is not a_b_c's if it is a scene
         for index, shape in features.seen_in(raster):
             if not (keys_bind and keys[index]) or keys[index] in names:
                 with found.record(f"feature {features.numbers[index]}") as keep:

@@ -19,8 +19,11 @@ Images = Path | Sequence[Raster] | None
 
 
 class LabelSet:
-    def __init__(self, settler: Settler, path: Path, images: Images, layer: str | None, crs: str | None) -> None:
+    def __init__(
+        self, settler: Settler, path: Path, images: Images, layer: str | None, crs: str | None, is_partial: bool
+    ) -> None:
         self.settler = settler
+        self.is_partial = is_partial  # whether it may leave images out
         self.ledger = settler.ledger
         self.path = path
         self.given = images
@@ -143,9 +146,10 @@ class LabelSet:
                 f"{first.file.path}: no image '{first.name}' lies near it: say which folder the images are in"
             )
         if unlabelled := [path for path in self.rasters or () if path not in paired]:
-            if any(file.lists_every_image for file in self.files):
+            if any(file.lists_every_image for file in self.files) and not self.is_partial:
                 raise AtssError(
-                    f"{self.path}: does not list {unlabelled[0]}. If it has no aircraft, give it `labels: none`."
+                    f"{self.path}: does not list {unlabelled[0]}. If it has no aircraft, give it `labels: none`. "
+                    "To have them found, add `rest: auto`."
                 )
             if left_over:
                 beside = [image for folder in {path.parent for path in self.pool} for image in images_in(folder)]

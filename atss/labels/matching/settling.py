@@ -10,9 +10,10 @@ from atss.errors import AtssError
 from atss.labels import points
 from atss.labels.classes import Choice, is_area, renamed
 from atss.labels.formats.entry import Entry
-from atss.labels.label import Label, LabelledImage
+from atss.labels.label import DOUBTFUL_CLASS, Label, LabelledImage
 from atss.labels.ledger import Ledger
 from atss.labels.matching.pairing import Said
+from atss.options import DOUBTFUL, SURE
 from atss.scenes.raster import orientation_of
 from atss.scenes.raster.orientation import Orientation
 from atss.scenes.window import Window
@@ -132,6 +133,14 @@ class Settler:
     def _sort_by_class(self, image: LabelledImage, labels: Sequence[tuple[str, Label]]) -> None:
         kept = []
         for where, label in labels:
+            if label.category == DOUBTFUL_CLASS:
+                kept.append(replace(label, crowd=True, score=label.score or DOUBTFUL))
+                continue
+            if label.score is not None and label.score < DOUBTFUL:
+                self.ledger.set_aside(f"found with a score under {DOUBTFUL}", where.rpartition(": ")[0], is_fault=False)
+                continue
+            if label.score is not None and label.score < SURE:
+                label = replace(label, crowd=True)
             name = renamed(label.category, self.choice) or (label.category if label.synthetic else None)
             if name or (label.is_point and points.is_keypoint(label)):
                 kept.append(label if name in (None, label.category) else replace(label, category=name))

@@ -3,6 +3,7 @@
 A close look is centred on its aircraft and scaled to it, so the result hardly depends on where a window starts.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,8 +16,12 @@ from atss.models.detector.stored import Runner
 from atss.models.detector.views import MIRRORED, warp
 from atss.pictures import resize
 
-WORTH_A_LOOK = 0.05  # the least score that is followed up, or reported
-MOST_CANDIDATES = 6000  # cells of one picture
+WORTH_A_LOOK = 0.12  # the least score that is followed up
+MOST_CANDIDATES = 20_000  # cells of one picture
+UNLIKELY, MOST_UNLIKELY = (
+    0.4,
+    1 / 200,
+)  # a score, and the candidates under it for each cell: an ill-trained model has no end of them
 SIDE, BATCH = 96, 32  # of close looks
 MIDDLE = np.s_[:, 4:8, 4:8]  # the cells that answer for the aircraft in a close look
 SAME_OVERLAP, SAME_SHARE = 0.5, 0.8  # over their union, and of the smaller, for two boxes of one aircraft
@@ -67,15 +72,16 @@ def look_over(run: Runner, rgb: np.ndarray, zoom: float) -> tuple[np.ndarray, np
     return run(padded[None], False)[0][0], np.divide(rgb.shape[1::-1], (width, height))
 
 
-def candidates(run: Runner, rgb: np.ndarray, zoom: float, least: float = WORTH_A_LOOK) -> np.ndarray:
+def candidates(run: Runner, rgb: np.ndarray, zoom: float, least: float) -> np.ndarray:
     """Boxes of what may be aircraft, likeliest first."""
     said, scale = look_over(run, rgb, zoom)
     places, said = cells.middles(*said.shape[:2]).reshape(-1, 2), said.reshape(-1, said.shape[2])
     scores = _chance(said[:, cells.PRESENCE])
-    chosen = np.flatnonzero(scores >= least)
+    chosen = np.flatnonzero(scores >= max(least, WORTH_A_LOOK))
     chosen = chosen[np.argsort(-scores[chosen], kind="stable")[:MOST_CANDIDATES]]
     boxes = cells.decode(places[chosen], said[chosen, cells.GEOMETRY])[0] * np.tile(scale, 2)
-    return boxes[distinct(boxes, scores[chosen])]
+    kept = distinct(boxes, scores[chosen])
+    return boxes[kept[: (scores[chosen[kept]] >= UNLIKELY).sum() + math.ceil(MOST_UNLIKELY * len(said))]]
 
 
 def _turned(pictures: np.ndarray, turn: np.ndarray) -> np.ndarray:
@@ -146,7 +152,7 @@ def boxes_of(seen: Sequence[Seen]) -> np.ndarray:
     return np.array([one.box for one in seen]).reshape(-1, 4)
 
 
-def examine(run: Runner, rgb: np.ndarray, boxes: np.ndarray, masks: bool, least: float = WORTH_A_LOOK) -> list[Seen]:
+def examine(run: Runner, rgb: np.ndarray, boxes: np.ndarray, masks: bool, least: float) -> list[Seen]:
     """A glance drops most of what is not an aircraft, and centres the rest for the looks that decide."""
     glanced = _best(look_closely(run, rgb, boxes, [0], False), least)
     return _best(look_closely(run, rgb, boxes_of(glanced), range(1, len(TURNS)), masks), least)

@@ -14,7 +14,7 @@ from atss.models.detector.cells import CLASSES, PRESENCE
 from atss.models.detector.layers import BACKBONE, MEAN, SPREAD, Layer, folded, layers, walk
 from atss.models.device import has_bfloat16
 
-SELDOM = -4.5  # the logit that a cell starts with, since few hold an aircraft
+SELDOM = -4.5  # the logit that a cell or a pixel starts with, since few hold an aircraft
 
 
 def _resample(layer: Layer, source: Tensor) -> Tensor:
@@ -37,6 +37,7 @@ class Network(nn.Module):
         with torch.no_grad():
             self.get_parameter("convs.cells.weight").mul_(0.1)
             self.get_parameter("convs.cells.bias").zero_()[PRESENCE] = SELDOM
+            self.get_parameter("convs.masks.bias").fill_(SELDOM)
 
     def _apply_layer(self, layer: Layer, source: Tensor, plus: Tensor | None) -> Tensor:
         if not layer.channels:

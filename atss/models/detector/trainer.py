@@ -24,8 +24,9 @@ from atss.pictures import contact_sheet
 BATCH = {"cpu": 16, "cuda": 192}
 FRESH_RATE, TUNING_RATE = 2e-3, 5e-4
 WARMING = 0.05  # of the budget
-WEIGHTS = {"presence": 1.0, "box": 2.5, "keypoints": 0.5, "class": 0.5, "mask": 2.0, "sun": 0.3}
-GROUND_WEIGHT = 0.4  # of a cell, where an aircraft's few cells together have 1
+WEIGHTS = {"presence": 1.0, "box": 2.5, "keypoints": 0.5, "class": 0.5, "mask": 1.0, "sun": 1.0}
+GROUND_WEIGHT = 0.5  # of a cell that is taken for an aircraft, where an aircraft's few cells together have 1
+PLAIN_GROUND = 0.05  # of that, for a cell that is not
 MOST_LOADERS = 16
 
 
@@ -42,14 +43,17 @@ class Batches(Dataset):
         return View(*map(np.stack, zip(*views, strict=True)))
 
 
-def _sun_loss(said: Tensor, sun: Tensor) -> Tensor:
+def _sun_loss(said: Tensor, sun: Tensor, on_aircraft: Tensor) -> Tensor:
     """The von Mises likelihood of its direction, and the error in its height where it is sure of that direction."""
     is_known, sun = sun[:, :1].isfinite(), sun.nan_to_num()[:, None]
     to_sun = said[..., cells.TO_SUN]
     sureness = (to_sun.square().sum(-1) + 1e-6).sqrt()
     direction = torch.special.i0e(sureness).log() + sureness - (to_sun * sun[..., :2]).sum(-1)
     height = (said[..., cells.SHADOW_LENGTH] - sun[..., 2]).abs() * sureness.detach().tanh()
-    return ((direction + height) * is_known).mean()
+    losses = (direction + height) * is_known
+    return losses.mean() + (losses * on_aircraft).sum() / on_aircraft.sum().clamp(
+        min=1
+    )  # theirs are the surest shadows
 
 
 def _losses(said: Tensor, masks: Tensor, wanted: View) -> dict[str, Tensor]:
@@ -58,7 +62,7 @@ def _losses(said: Tensor, masks: Tensor, wanted: View) -> dict[str, Tensor]:
     logits, is_aircraft = said[..., cells.PRESENCE], presence.clamp(min=0)
     aircraft = is_aircraft.sum().clamp(min=len(said) / 4)
     missed = is_aircraft * F.softplus(-logits)
-    imagined = GROUND_WEIGHT * (presence < 0) * logits.sigmoid() * F.softplus(logits)  # plain ground counts for little
+    imagined = GROUND_WEIGHT * (presence < 0) * (PLAIN_GROUND + logits.sigmoid()) * F.softplus(logits)
     errors = (said[..., cells.GEOMETRY] - geometry.nan_to_num()).abs() * geometry.isfinite()
     errors = (errors * geometry_weight[..., None]).sum((0, 1)) / geometry_weight.sum().clamp(min=1)
     named = F.cross_entropy(said[..., cells.CLASSES :].mT, classes, ignore_index=NO_CLASS, reduction="none")
@@ -70,7 +74,7 @@ def _losses(said: Tensor, masks: Tensor, wanted: View) -> dict[str, Tensor]:
         "keypoints": errors[4:].sum(),
         "class": (named * is_aircraft).sum() / aircraft,
         "mask": outlining.sum() / mask.sum().clamp(min=100 * len(said)),
-        "sun": _sun_loss(said, sun),
+        "sun": _sun_loss(said, sun, presence >= 0),
     }
     return {name: WEIGHTS[name] * loss for name, loss in losses.items()}
 

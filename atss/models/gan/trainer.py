@@ -16,7 +16,8 @@ from atss.models.device import mixed_precision, to_pictures, to_tensor
 from atss.models.gan.anchors import FEWEST, Anchors
 from atss.models.gan.embedding import FREE, Embedder
 from atss.models.gan.networks import LATENT, variety_loss
-from atss.models.training import Stage, descend, follow
+from atss.models.replay import Replayed, adam
+from atss.models.training import Stage, descend, follow, pull
 from atss.pictures import contact_sheet, cut_out
 
 BATCH = 32
@@ -49,17 +50,18 @@ class GanTrainer:
         self.preset, self.device = preset, device
         self.chips = torch.as_tensor(chips[..., : model.architecture.channels], device=device)
         self.classes = torch.as_tensor(classes, device=device)
-        self.odds = 1 / self.classes.bincount()[self.classes]  # classes are drawn equally often
+        self.odds = (1 / self.classes.bincount()[self.classes]).cumsum(0)  # classes are drawn equally often
         self.anchors = Anchors(self.chips, self.classes) if preset.masks and len(chips) >= FEWEST else None
         self.model = model.eval()  # its generator is the running average of `live`
         self.live = deepcopy(model.generator).train()
         place(self.model, device)
         place(self.live, device)
-        self.for_generator = torch.optim.Adam(self.live.parameters(), betas=(0.0, 0.99), fused=True)
-        self.for_discriminator = torch.optim.Adam(self.model.discriminator.parameters(), betas=(0.0, 0.99), fused=True)
+        self.for_generator = adam(self.live.parameters(), device, (0.0, 0.99))
+        self.for_discriminator = adam(self.model.discriminator.parameters(), device, (0.0, 0.99))
         self.for_encoder = torch.optim.Adam(self.model.encoder.parameters(), fused=True)
         names = ("model", "live", "for_generator", "for_discriminator", "for_encoder")
         self.parts = {name: getattr(self, name) for name in names}
+        self.duel = Replayed(self._duel, device)
         self.stages = [
             Stage("GAN", 1 - ENCODER_SHARE, self.gan_step),
             Stage("encoder", ENCODER_SHARE, self.encoder_step),
@@ -67,13 +69,17 @@ class GanTrainer:
 
     def _real(self) -> tuple[Tensor, Tensor, Tensor]:
         """Chips, their classes and their numbers."""
-        chosen = torch.multinomial(self.odds, BATCH, replacement=True)
+        chosen = torch.searchsorted(self.odds, self.odds[-1] * torch.rand(BATCH, device=self.device))
         return to_tensor(self.chips[chosen], self.device), self.classes[chosen], chosen
 
     def gan_step(self, step: int, _: float) -> dict[str, Tensor]:
-        discriminator, preset = self.model.discriminator.train(), self.preset
+        self.model.discriminator.train()
+        decay = self.preset.decay ** (step * BATCH // len(self.chips) // 300)
+        return self.duel(decay, pull(self.preset.averaging, step))
+
+    def _duel(self, decay: Tensor, averaging: Tensor) -> dict[str, Tensor]:
+        discriminator, preset = self.model.discriminator, self.preset
         disguise = augment.augment if preset.masks else nn.Identity()
-        decay = preset.decay ** (step * BATCH // len(self.chips) // 300)
         (chips, classes, chosen), z, half = self._real(), torch.randn(BATCH, LATENT, device=self.device), BATCH // 2
         real = preset.flip(chips)
         if self.anchors:
@@ -89,7 +95,7 @@ class GanTrainer:
             losses["anchors"] = self.anchors.loss(chosen[:half], fake[:half], wanted)
         rate = preset.generator_rate * decay * (ANCHORED_PACE if self.anchors else 1)
         descend(self.for_generator, torch.stack(list(losses.values())).sum(), rate)
-        follow(self.model.generator, self.live, preset.averaging, step)
+        follow(self.model.generator, self.live, averaging)
         return {"discriminator": critic_loss} | losses
 
     @torch.no_grad()

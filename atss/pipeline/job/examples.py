@@ -20,6 +20,16 @@ from atss.scenes.traces import Trace
 MOST_CALIBRATED = 160  # labels; more take minutes to mask and change the margin by under 1%
 
 
+def _found_in(scenes: Sequence[Scene]) -> RealAircraft | None:
+    """The aircraft of the scenes in which some were found."""
+    images = [
+        LabelledImage(scene.raster.path, scene.raster.width, scene.raster.height, scene.labels, scene=scene.raster)
+        for scene in scenes
+        if scene.has_found and scene.labels
+    ]
+    return RealAircraft(images[0].path, "labels", images) if images else None
+
+
 class JobExamples:
     """They are masked only if that is needed."""
 
@@ -28,6 +38,7 @@ class JobExamples:
         self.classes_met: set[str] = set()
         self.real: RealAircraft | None = None
         if (stated := manifest.examples) is None:
+            self.real = _found_in(scenes)
             return
         with about("examples"):
             reading = Reading(manifest.classes, device)
@@ -48,7 +59,7 @@ class JobExamples:
 
     def _cut(self, real: RealAircraft | None) -> ChipSet:
         if real is None:
-            raise AtssError("`source: cutout` needs `examples`")
+            raise AtssError("`source: cutout` needs `examples`, or scenes in which `labels: auto` finds aircraft")
         with about("examples"):
             return real.chips(self.device)
 
@@ -60,11 +71,13 @@ class JobExamples:
         return any(label.category == name for image in self._images for label in image.labels)
 
     def margin(self) -> Margin:
-        if self.real is None:
+        """Only a person's boxes say how loosely that person draws."""
+        drawn = [replace(image, labels=[one for one in image.labels if one.score is None]) for image in self._images]
+        total, found_too = sum(len(image.labels) for image in drawn), sum(len(image.labels) for image in self._images)
+        if self.real is None or (found_too and not total):
             return Margin(1.0, "default")
-        total = sum(len(image.labels) for image in self._images)
-        if total <= MOST_CALIBRATED or "chips" in vars(self):
+        if total == found_too and (total <= MOST_CALIBRATED or "chips" in vars(self)):
             return measure_margin(self.chips)
         chosen = iter(np.random.default_rng(0).permutation(total) < MOST_CALIBRATED)
-        some = [replace(image, labels=[one for one in image.labels if next(chosen)]) for image in self._images]
+        some = [replace(image, labels=[one for one in image.labels if next(chosen)]) for image in drawn]
         return measure_margin(self._cut(replace(self.real, images=some)))

@@ -67,8 +67,17 @@ def census(scenes: Sequence[Scene], ledger: Ledger, classes: Sequence[str], draw
     counts: dict[str, Counter[str]] = {}
     for scene in scenes:
         counts.setdefault(str(scene.split), Counter()).update(label.category for label in scene.labels)
-    kept = {split: {name: found[name] for name in classes if found[name]} for split, found in counts.items()}
-    return {"kept": kept, **ledger.as_record(), "notes": list(_notes(scenes, counts, classes, drawn))}
+    kept = {split: {name: own[name] for name in classes if own[name]} for split, own in counts.items()}
+    found = {
+        "found": sum(label.score is not None for scene in scenes for label in scene.labels),
+        "doubtful": sum(len(scene.doubtful) for scene in scenes),
+    }
+    return {
+        "kept": kept,
+        **(found if any(scene.has_found for scene in scenes) else {}),
+        **ledger.as_record(),
+        "notes": list(_notes(scenes, counts, classes, drawn)),
+    }
 
 
 def census_lines(record: dict[str, Any]) -> list[str]:
@@ -77,6 +86,10 @@ def census_lines(record: dict[str, Any]) -> list[str]:
     for split, found in record.get("kept", {}).items():
         listed = ", ".join(f"{count:,} {name!r}" for name, count in found.items())
         lines.append(f"Real labels in {split}: {listed or 'none'}")
+    if "found" in record:
+        lines.append(
+            f"A detector found {record['found']:,} of them; {record['doubtful']:,} doubtful ones are painted out"
+        )
     return lines
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +12,16 @@ from atss import __version__
 from atss.aircraft.chips.margin import Margin
 from atss.aircraft.chips.real_aircraft import RealAircraft
 from atss.errors import AtssError, about
+from atss.finding.emptiness import GLANCE
 from atss.labels import lineage
 from atss.labels.label import LabelledImage
 from atss.labels.read import Reading
 from atss.manifest import Kind, Manifest, ManifestSource, load_manifest
 from atss.models.card import CARD, REFINER, WEIGHTS, check_refiner_scale, read_card
+from atss.models.detector.stored import Detector
 from atss.pipeline.job.examples import JobExamples
 from atss.pipeline.job.fleets import Fleet, open_fleet
+from atss.pipeline.job.found import at_margin, pin_to_train, refuse_unlabelled, with_found
 from atss.pipeline.job.label_census import census, class_order
 from atss.pipeline.job.placements import FixedAircraft, resolve_placements
 from atss.pipeline.job.replacing import prepare_replacements
@@ -25,6 +29,7 @@ from atss.pipeline.job.scenes import Scene, open_scenes
 from atss.pipeline.job.splits import split_scenes
 from atss.scenes.traces import Trace, seen_by
 from atss.storage.files import digest, stamp, to_json
+from atss.workers import Workers
 
 RETRAIN = "Train it again with --leave-out and the labels of the held-out scenes, such as instances_val.json."
 
@@ -63,6 +68,7 @@ class Job:
             *(entry.path for entry in manifest.scenes),
             *(layer.path for layer in layers if layer and layer.path),
             *(self.examples.files if self.examples else ()),
+            *([manifest.detector / CARD] if manifest.detector else ()),
         ]
 
     @cached_property
@@ -108,11 +114,15 @@ def _described(scene: Scene) -> list[Any]:
 def _open_scenes(manifest: Manifest, reading: Reading) -> tuple[list[Scene], list[Trace]]:
     scenes = open_scenes(manifest, reading)
     with about("splits"):
-        scenes, held_out = split_scenes(scenes, manifest)
+        scenes, held_out = split_scenes(pin_to_train(scenes, manifest), manifest)
     if "geojson" in manifest.output.formats and (bare := [one.name for one in scenes if not one.raster.ground.crs]):
         raise AtssError(f"output.formats: GeoJSON needs a georeference, and {bare[0]} has none")
     if all(scene.split != "train" for scene in scenes):
         raise AtssError("scenes: none is in the train split")
+    with about("scenes"):
+        refuse_unlabelled(
+            scenes, GLANCE, "Say `labels: auto` to have them found, or overrule this with `check_empty: false`."
+        )
     return scenes, held_out
 
 
@@ -154,6 +164,15 @@ def _check_refiner(manifest: Manifest, training: Sequence[Scene], held_out: Sequ
     return seen_by(card)
 
 
+def _open_detector(manifest: Manifest, scenes: Sequence[Scene], held_out: Sequence[Trace]) -> Detector | None:
+    if not (manifest.detector or any(scene.rest == "auto" for scene in scenes)):
+        return None
+    with about("detector"):
+        detector = Detector.open(manifest.detector)
+        lineage.refuse_seen(held_out, seen_by(detector.card()), str(detector.folder), RETRAIN)
+    return detector
+
+
 def _check_sources(fleets: Sequence[Fleet], held_out: Sequence[Trace]) -> list[Trace]:
     """What they have seen."""
     seen: list[Trace] = []
@@ -179,12 +198,16 @@ def _warn_of_separate_classes(scenes: Sequence[Scene], fleets: Sequence[Fleet]) 
         log.warning("Real aircraft are labelled %s and no synthetic ones are: `class` makes them one", sorted(real))
 
 
-def load_job(source: ManifestSource, device: str = "auto") -> Job:
-    """`device` is for SAM, if there are boxes to mask."""
+def load_job(source: ManifestSource, device: str = "auto", workers: Workers | None = None) -> Job:
+    """`device` and `workers` are for finding aircraft and masking boxes, if there is any of that to do."""
     manifest = load_manifest(source)
     reading = Reading(manifest.classes, device)
     with about(manifest.origin):
-        scenes, held_out = _open_scenes(manifest, reading)
+        given, held_out = _open_scenes(manifest, reading)
+        scenes = given
+        if detector := _open_detector(manifest, given, held_out):
+            with nullcontext(workers) if workers else Workers(None) as pool:
+                scenes = with_found(given, manifest, detector, pool, device)
         training = [scene for scene in scenes if scene.split == "train"]
         learnt_from = _check_refiner(manifest, training, held_out)
         examples = JobExamples(manifest, scenes, held_out, device)
@@ -196,11 +219,17 @@ def load_job(source: ManifestSource, device: str = "auto") -> Job:
         reading.check_classes(
             [
                 *examples.classes_met,
+                *(detector.classes if detector else ()),
                 *(kind.category or kind.type for kind in manifest.aircraft),
                 *(fleet.category for fleet in fleets),
             ]
         )
         margin = Margin(manifest.box_margin, "manifest") if manifest.box_margin else examples.margin()
+        if detector:
+            learnt_from += seen_by(detector.card())
+            if detector.box_margin and margin.origin == "default":
+                margin = Margin(detector.box_margin, "detector")
+            scenes = at_margin(scenes, given, margin.value / (detector.box_margin or margin.value))
     _warn_of_separate_classes(scenes, fleets)
     drawn = {fleet.category for fleet in fleets}
     categories = class_order(reading, scenes, drawn)

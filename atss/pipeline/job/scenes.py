@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from atss.scenes.zones import Zones
 
 AMBIENT = (0.03, 0.24)  # from a clear sky to a hazy one
+# What is known of aircraft besides a scene's labels: that there are none, that this is to be checked, or to find them.
+Rest = Literal["none", "check", "auto"]
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,16 @@ class Scene:
     split: str | None
     group: str | None
     doubtful: list[Label]  # found, and perhaps aircraft. They are among `others` too, and are painted out
+    rest: Rest
     cut_from: list[Trace]  # the scene behind it, if it is itself a tile of a dataset
 
+    @property
+    def has_found(self) -> bool:
+        """Whether any of its labels are, or will be, a detector's."""
+        return self.rest == "auto" or bool(self.doubtful) or any(label.score is not None for label in self.labels)
 
-def _delivered(pattern: Path) -> list[Delivered]:
+
+def delivered(pattern: Path) -> list[Delivered]:
     if pattern.is_file():
         return [one_scene(pattern)]
     if pattern.is_dir():
@@ -98,7 +106,7 @@ def _labelled(entry: Scenes, key: str, reading: Reading) -> list[tuple[Delivered
             if not (images := reading.read(entry.path, split=None)):
                 raise AtssError(f"{entry.path}: lists no images")
             return [(Delivered(one.path), _open(entry, Delivered(one.path), one.gsd), one) for one in images]
-        files = {file.path: file for file in _delivered(entry.path)}
+        files = {file.path: file for file in delivered(entry.path)}
         rasters = {path: _open(entry, file) for path, file in files.items()}
     with about(f"{key}.labels"):
         images = _labels(entry, list(rasters.values()), reading)
@@ -108,8 +116,8 @@ def _labelled(entry: Scenes, key: str, reading: Reading) -> list[tuple[Delivered
 def _labels(entry: Scenes, rasters: list[Raster], reading: Reading) -> list[LabelledImage]:
     if entry.labels is None:
         raise AtssError(
-            "this key is required: give the real aircraft's labels, or `labels: none` if there are no aircraft. "
-            "An unlabelled aircraft teaches the detector to miss aircraft."
+            "this key is required: give the real aircraft's labels, `auto` to have them found, or `none` if there "
+            "are no aircraft. An unlabelled aircraft teaches the detector to miss aircraft."
         )
     if entry.labels.path is None:
         splits = splits_by_folder([raster.path for raster in rasters])
@@ -117,7 +125,10 @@ def _labels(entry: Scenes, rasters: list[Raster], reading: Reading) -> list[Labe
             LabelledImage(one.path, one.width, one.height, split=split)
             for one, split in zip(rasters, splits, strict=True)
         ]
-    return reading.read(entry.labels.path, rasters, layer=entry.labels.layer, crs=entry.labels.crs)
+    stated = entry.labels
+    return reading.read(
+        entry.labels.path, rasters, layer=stated.layer, crs=stated.crs, is_partial=stated.rest == "auto"
+    )
 
 
 def _zones(entry: Scenes, rasters: list[Raster]) -> Sequence["Zones | None"]:
@@ -153,6 +164,12 @@ def _sun(entry: Scenes, file: Delivered, raster: Raster, rng: np.random.Generato
     return Sun.drawn(rng)
 
 
+def _rest(entry: Scenes) -> Rest:
+    if entry.labels is None:
+        return "none"
+    return "check" if entry.labels.rest == "none" and not entry.labels.path and entry.check_empty else entry.labels.rest
+
+
 def _scene(
     entry: Scenes, file: Delivered, raster: Raster, image: LabelledImage, zones: "Zones | None", seed: int
 ) -> Scene:
@@ -167,13 +184,15 @@ def _scene(
         )
     rng = np.random.default_rng([seed, zlib.crc32(raster.path.stem.encode())])
     ambient = rng.uniform(*AMBIENT)
+    doubtful = [label for label in image.labels if label.is_doubtful]
     return Scene(
         name="",
         raster=raster,
         gsd=gsd,
-        labels=image.labels,
-        others=image.others,
-        doubtful=[],
+        labels=[label for label in image.labels if not label.is_doubtful],
+        others=image.others + doubtful,
+        doubtful=doubtful,
+        rest=_rest(entry),
         zones=zones,
         sun=_sun(entry, file, raster, rng),
         ambient=entry.sun.ambient if entry.sun and entry.sun.ambient is not None else ambient,
@@ -197,3 +216,8 @@ def open_scenes(manifest: Manifest, reading: Reading) -> list[Scene]:
                 scenes[real_path] = _scene(entry, file, raster, image, zones, manifest.seed)
     shared = shared_depth([scene.raster.path for scene in scenes.values()])
     return [replace(scene, name=Path(*scene.raster.path.parts[shared:]).as_posix()) for scene in scenes.values()]
+
+
+def in_command_words(error: AtssError) -> str:
+    """For a command that opens scenes with no manifest."""
+    return re.sub(r"^scenes\[0\]\S*: ", "", str(error)).replace("`gsd`", "--gsd")

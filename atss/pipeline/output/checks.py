@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from atss.errors import AtssError
+from atss.finding import emptiness
+from atss.labels.dataset import read_split
 from atss.labels.formats import yolo
 from atss.labels.label import LabelledImage
 from atss.pipeline.output.label_files import geojson_text, image_label_file
@@ -19,6 +22,7 @@ from atss.storage.files import read_text
 from atss.storage.ownership.holdings import Holdings, is_litter
 
 SLACK = 0.02  # pixels lost to rounding
+MOST_LOOKED_AT = 64  # tiles
 MOST_DECODED = 2**27  # pixels; of a larger image only the header is read
 
 
@@ -50,6 +54,21 @@ def check_geometry(document: dict[str, Any]) -> Iterator[str]:
             if not ((points >= corner - SLACK) & (points <= corner + extent + SLACK)).all():
                 faults.append("has no mask, or one that leaves its box")
         yield from (f"annotation {entry['id']} {fault}" for fault in faults)
+
+
+def check_said_empty(folder: Path, split: str, document: dict[str, Any], run: dict[str, Any]) -> Iterator[str]:
+    """A sample of the tiles of scenes with `labels: none` must show no aircraft besides the synthetic ones."""
+    all_none = all(entry.get("labels") == "none" for entry in run["manifest"]["scenes"])  # for earlier releases
+    scenes = {scene["name"] for scene in run["scenes"] if scene.get("said_empty", all_none)}
+    tiles = [one for one in document["images"] if one["scene"] in scenes and not one["file_name"].endswith(".zarr")]
+    tiles = tiles[:: len(tiles) // MOST_LOOKED_AT + 1]
+    numbers = {tile["id"] for tile in tiles}
+    annotations = [one for one in document["annotations"] if one["image_id"] in numbers]
+    images = read_split(folder, split, document | {"images": tiles, "annotations": annotations})
+    with suppress(AtssError):  # a tile that cannot be read has been reported
+        known = {image.path: image.labels for image in images}
+        if found := emptiness.plain_aircraft([image.open() for image in images], emptiness.GLANCE, known):
+            yield f"scenes with `labels: none` are not empty: {emptiness.describe(found)}. Use `labels: auto`."
 
 
 class Files:

@@ -24,12 +24,15 @@ def _folder_for(name: str) -> str:
     return "labels" if name.startswith("yolo") else name
 
 
-def image_label_file(image: LabelledImage, split: str, categories: Sequence[str], name: str) -> tuple[str, str]:
+def image_label_file(
+    image: LabelledImage, split: str, categories: Sequence[str], name: str, scores: bool = False
+) -> tuple[str, str]:
     """Its path within the dataset and its text, in a format that has a file for each image."""
     stem = f"{_folder_for(name)}/{split}/{image.path.stem}"
     if name == "voc":
         return f"{stem}.xml", voc.text(image)
-    return f"{stem}.txt", pixel_lines.dota_text(image) if name == "dota" else yolo.text(image, categories, name)
+    text = pixel_lines.dota_text(image, scores) if name == "dota" else yolo.text(image, categories, name, scores)
+    return f"{stem}.txt", text
 
 
 def _write_split(out: Path, split: str, images: Images, categories: Sequence[str], name: str) -> None:

@@ -90,6 +90,7 @@ def run_record(plan: Plan) -> dict[str, Any]:
                 "name": scene.name,
                 "split": scene.split,
                 "gsd": scene.gsd,
+                "said_empty": scene.rest == "check",
                 "sun": scene.sun._asdict(),
                 "bands": scene.raster.bands.names,
                 "stretch": scene.raster.stretch,

@@ -67,10 +67,13 @@ def _photograph(sketch: Sketch, light: np.ndarray, ambient: float) -> np.ndarray
     blueness = rng.uniform(0, 0.35)
     # Light adds linearly, and pixel values go about as its square root.
     levels = [np.sqrt(sky + (1 - sky) * light) for sky in (ambient ** (1 + side * blueness) for side in (1, 0, -1))]
-    picture = cv2.multiply(sketch.colour, cv2.merge(levels), dtype=cv2.CV_32F)
+    picture: np.ndarray = cv2.multiply(sketch.colour, cv2.merge(levels), dtype=cv2.CV_32F)
     picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.55, 1.1))
-    picture += rng.uniform(0, 1.2) * (picture - cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 2)))
-    picture += cv2.merge([sketch.arrays.standard_normal(light.shape, np.float32) * rng.uniform(0.3, 3)] * 3)
+    sharpening = rng.uniform(0, 1.2)
+    picture = cv2.addWeighted(
+        picture, 1 + sharpening, cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 2)), -sharpening, 0
+    )
+    picture = picture + cv2.merge([sketch.arrays.standard_normal(light.shape, np.float32) * rng.uniform(0.3, 3)] * 3)
     haze = rng.uniform(0, 0.5) ** 2
     rgb = cv2.addWeighted(picture, (1 - haze) * rng.uniform(0.8, 1.1), picture, 0, 190 * haze, dtype=cv2.CV_8U)
     brightness, *hues = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))

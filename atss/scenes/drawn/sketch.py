@@ -22,7 +22,7 @@ class Sketch:
         self.side, self.gsd, self.metres = side, gsd, side * gsd
         self.rng = Random(seed)
         self.arrays = np.random.default_rng(seed)
-        self.colour = np.zeros((side, side, 3), np.uint8)
+        self.colour: np.ndarray = np.zeros((side, side, 3), np.uint8)
         self.height = np.zeros((side, side), np.float32)
         self.gates: list[tuple[complex, complex]] = []  # a place on a terminal's wall, and the way out from it
         self.lean = self.direction() * self.rng.uniform(0, 0.45)  # of a wall, for each metre of its height
@@ -51,12 +51,12 @@ class Sketch:
 
     def noise(self, metres: float, stretch: float = 1, roughness: float = 0.55) -> np.ndarray:
         """Blotches from this size down, with a spread of about 1."""
-        total = np.zeros((2, 2), np.float32)
+        total: np.ndarray = np.zeros((2, 2), np.float32)
         cells, strength = self.metres / metres, 1.0
         for _ in range(4):
             shape = [int(min(max(count, 2), self.side)) for count in (cells, cells / stretch)]
             total = cv2.resize(total, shape[::-1], interpolation=cv2.INTER_CUBIC)
-            total += strength * self.arrays.standard_normal(shape, np.float32)
+            total = total + strength * self.arrays.standard_normal(shape, np.float32)
             cells, strength = cells * 2.3, strength * roughness
         return cv2.resize(total, (self.side, self.side))
 

@@ -21,7 +21,7 @@ from atss.scenes.raster.collar import find_collar, sentinel_in
 from atss.scenes.raster.opening import kept_open, opened, sample_windows
 from atss.scenes.raster.orientation import Orientation
 from atss.scenes.window import Window
-from atss.storage.files import read_text, stamp
+from atss.storage.files import content_key, digest, read_text, stamp, to_json
 from atss.storage.listing import files_in
 from atss.storage.stores import store_of
 
@@ -93,6 +93,11 @@ class Raster:
     def gsd(self) -> float | None:
         """Metres per pixel at the centre."""
         return float(resolution(self.ground.frame(self.width / 2, self.height / 2))) if self.ground.has_scale else None
+
+    def content_key(self) -> str:
+        """Changes with anything that changes the pixels it shows, or their size on the ground."""
+        files = [content_key(path) for path in (self.path, *self.parts)]
+        return digest(to_json([files, self.orientation, self.bands, self.stretch, self.ground]))
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """Native pixels (row, column, band) and where they are valid."""

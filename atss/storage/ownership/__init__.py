@@ -4,7 +4,7 @@ A folder lists its files with their checksums. A lone file carries its own. Ever
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +73,11 @@ class Outbox:
             marks = {name for name in files if name == self.kind.names[0] or name.startswith(WORK)}
             for names in (sorted(files.keys() - marks), sorted(marks)):  # what says "finished" comes last
                 self._move_in(stage, names)
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        with self.staged() as folder:
+            for name, content in files.items():
+                write_whole(folder / name, content)
 
     def mark_unfinished(self) -> None:
         with store_of(self.folder).errors(self.folder, "written"):
