@@ -11,12 +11,17 @@ from atss.errors import AtssError, suggestion
 
 
 @cache
+def _rows() -> list[dict[str, str]]:
+    return list(csv.DictReader(files("atss.aircraft").joinpath("catalogue.csv").read_text("utf-8").splitlines()))
+
+
+@cache
 def catalogue() -> dict[str, Design]:
     designs = {}
-    for row in csv.DictReader(files("atss.aircraft").joinpath("catalogue.csv").read_text("utf-8").splitlines()):
-        name, families = row.pop("name"), row.pop("families").split()
-        designs[name] = Design.model_validate(
-            {key: value for key, value in row.items() if value} | {"families": families}
+    for row in _rows():
+        keys = {key: value for key, value in row.items() if value and key not in ("name", "aliases")}
+        designs[row["name"]] = Design.model_validate(
+            keys | {key: keys[key].split() for key in ("families", "paint") if key in keys}
         )
     return designs
 
@@ -26,13 +31,15 @@ def _plain(name: str) -> str:
 
 
 def types_named(name: str, own: Mapping[str, Design] | None = None) -> dict[str, Design]:
-    """The one type or the whole family that `name` means. Case, spaces and hyphens do not count."""
+    """The one type or the whole family that `name` or an alias means. Case, spaces and hyphens do not count."""
     designs, wanted = catalogue() | dict(own or {}), _plain(name)
     for known in reversed(designs):  # the user's own come last, and win
         if _plain(known) == wanted:
             return {known: designs[known]}
     if family := {known: design for known, design in designs.items() if wanted in map(_plain, design.families)}:
         return family
+    if aliased := [row["name"] for row in _rows() if wanted in map(_plain, row["aliases"].split())]:
+        return {known: designs[known] for known in aliased}
     families = sorted({family for design in designs.values() for family in design.families})
     raise AtssError(
         f"no type or family is called '{name}'. {suggestion(name, [*families, *designs])} See `atss types`."

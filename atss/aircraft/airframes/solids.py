@@ -3,15 +3,17 @@
 All sizes are in pixels. x runs to starboard from the centre line, y aft from the canvas's top, z up.
 """
 
+import math
 from itertools import chain
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
+from atss.aircraft.paint import Colour
 from atss.aircraft.target import NORMAL_X, NORMAL_Y, TOP, UNDERSIDE
 from atss.kernels import kernel, unsigned
 
-Colour = tuple[float, float, float]
 EQUIPMENT = -1.0  # as `sides`: drawn once, and not part of the aircraft's mask
 PAIR, SINGLE = 2.0, 1.0
 # Compiled code takes each solid as a row of numbers, in the order of its fields. A colour is three columns.
@@ -51,6 +53,17 @@ class Panel(NamedTuple):
     edge: float  # brightness of the leading edge, and of the trailing surfaces, against the rest
     flaps: float
     sides: float
+
+
+def rotodome(y: float, radius: float, z: float, colour: Colour, band: Colour, rng: Random) -> list[Panel]:
+    """A radar disc, with its pale band at whatever angle it stopped."""
+
+    def strip(angle: float, lift: float, paint: Colour) -> Panel:
+        angles = (angle - 0.2, angle + 0.2, angle + math.pi - 0.2, angle + math.pi + 0.2)
+        corners = tuple((radius * math.cos(one), y + radius * math.sin(one), z + lift) for one in angles)
+        return Panel(corners, 0.3 * radius, paint, 0, 1, 1, SINGLE)
+
+    return [*(strip(step * math.pi / 16, 0, colour) for step in range(16)), strip(rng.uniform(0, math.pi), 0.1, band)]
 
 
 def in_pixels(

@@ -23,7 +23,7 @@ class AirframeSource(Source):
     def target(self, order: Order) -> Target:
         design = self.designs[order.variant]
         metres = min(order.metres / SUPERSAMPLING, order.length / SHORTEST_DRAWING)
-        return render_airframe(design, order.length, order.span, metres, order.seed, order.attended)
+        return render_airframe(design, order.length, order.span, metres, order.seed, order.attended, gsd=order.metres)
 
     def only(self, variants: Sequence[int]) -> Source:
         return AirframeSource({variant: self.designs[variant] for variant in variants})
