@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BeforeValidator,
     Field,
@@ -18,7 +19,9 @@ from pydantic import (
     model_validator,
 )
 
-from atss.aircraft.design import Design, Metres
+from atss.aircraft.design import Design, MeshType, Metres
+from atss.aircraft.own_types import completed
+from atss.aircraft.paint import Paint
 from atss.errors import AtssError, about
 from atss.options import Fit, Format, SourceName, Split
 from atss.section import Section
@@ -31,6 +34,7 @@ TILE_SIDES = (32, 8192)
 
 Blend = Literal["alpha", "poisson", "paste", "mixed"]
 Gsd = Annotated[float, Field(ge=0.01, le=100)]
+Portion = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
 
@@ -68,6 +72,23 @@ def _range(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else (given, given)
 
 
+def _own_type(given: Any, info: ValidationInfo) -> Design | MeshType:
+    if isinstance(given, Mapping) and "mesh" in given:
+        return MeshType.model_validate({**given, "mesh": _beside_manifest(given["mesh"], info)})
+    return given if isinstance(given, MeshType) else Design.model_validate(given)
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError("must be [least, most]")
+    return span
+
+
+Number = TypeVar("Number")
+Range = Annotated[
+    tuple[Number, Number], AfterValidator(_ordered), BeforeValidator(_range, json_schema_input_type=float | list[float])
+]
+OwnType = Annotated[Design | MeshType, BeforeValidator(_own_type)]
 File = Annotated[Path, BeforeValidator(_beside_manifest)]
 FileOrUrl = Annotated[Path, PlainValidator(_anywhere, json_schema_input_type=str), PlainSerializer(str)]
 
@@ -155,6 +176,16 @@ class Kind(Section):
     """Brightness, against what is matched to the scene."""
     blur: Annotated[float, Field(ge=0, le=8)] | None = None
     """Gaussian sigma in pixels, in place of the one measured on the scene."""
+    paint: Paint | None = None
+    """A scheme, colours such as '#556b2f #8b7355', or a list of these from which each aircraft draws one."""
+    folded: Portion = 0
+    """The share with their wings or blades folded, of the types that can fold them."""
+    covered: Portion = 0
+    """The share with a tarpaulin over the cockpit or more."""
+    sheltered: Portion = 0
+    """The share that stand partly under a roof."""
+    shaded: Portion = 0
+    """The share that stand partly in the shadow of a wall."""
 
     @property
     def source_name(self) -> str:
@@ -216,6 +247,21 @@ class Parking(Section):
     """The share of parked airliners drawn with jet bridges and vehicles."""
 
 
+class Conditions(Section):
+    """Each is a number, or a range from which each training tile draws its own."""
+
+    haze: Range[Annotated[float, Field(ge=0, le=0.6)]] = (0, 0)
+    """The share of the contrast that is lost."""
+    cloud: Range[Annotated[float, Field(ge=0, le=0.6)]] = (0, 0)
+    """The share that is lost where a thin cloud is thickest."""
+    noise: Range[Annotated[float, Field(ge=0, le=20)]] = (0, 0)
+    """Sigma, in levels of 255."""
+    coarser: Range[Annotated[float, Field(ge=1, le=8)]] = (1, 1)
+    """The sensor's pixel over the scene's. Tiles keep their size."""
+    share: Portion = 1
+    """Of the training tiles."""
+
+
 class Output(Section):
     tile: Annotated[int, Field(ge=TILE_SIDES[0], le=TILE_SIDES[1])] = 512
     tiles: Annotated[int, Field(ge=1, le=MOST_TILES)] | None = None
@@ -257,8 +303,8 @@ class Manifest(Section):
         | None
     ) = None
     """The real classes to keep, in order: a list, or each with its new name. By default, all that are aircraft."""
-    types: dict[Name, Design] = Field(default_factory=dict)
-    """Aircraft types of your own."""
+    types: Annotated[dict[Name, OwnType], BeforeValidator(completed)] = Field(default_factory=dict)
+    """Aircraft types and meshes of your own, and changes to those of the catalogue."""
     aircraft: list[Aircraft] = Field(default_factory=list)
     """How many of each kind to place."""
     placements: (
@@ -268,6 +314,8 @@ class Manifest(Section):
     """Exact positions: a list, or a CSV, GeoJSON or GeoPackage file."""
     parking: Parking = Field(default_factory=Parking)
     shadows: bool = True
+    conditions: Conditions | None = None
+    """Haze, cloud, noise and coarser resolution over whole training tiles."""
     box_margin: Annotated[float, Field(ge=1, le=1.5)] | None = None
     """A box's side over its mask's; measured on the examples if left out, and otherwise 1."""
     refiner: File | None = None
@@ -295,6 +343,8 @@ class Manifest(Section):
             raise ValueError(f"aircraft: one run places at most {MOST_AIRCRAFT:,}; split the job and vary `seed`")
         if sum(self.splits.values()) >= 1:
             raise ValueError("splits: the shares leave nothing to train on")
+        if self.conditions and self.output.image == "cog":
+            raise ValueError("conditions: they vary from tile to tile, and `image: cog` writes whole scenes")
         return self
 
 

@@ -1,5 +1,11 @@
-"""Train a classifier on rendered B-1, B-2, C-130, C-5 and E-3 alone, and score it on real chips of those types."""
+"""Train a classifier on renders of ten military types alone, and score it on real chips of those types.
 
+The real chips fill their frames whatever the aircraft's size. So each type is rendered at the resolutions that make
+it about as many pixels across as the others, or the classifier would learn that a blurred aircraft is a small one.
+With --gsd, all are rendered at one resolution.
+"""
+
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -12,22 +18,28 @@ from atss.labels.read import read_labels
 from atss.pictures import contact_sheet, resize, save_picture
 from atss.scenes.raster import images_in, open_raster
 
-TYPES = ["B-1", "B-2", "C-130", "C-5", "E-3"]
-SIDE, BATCH, STEPS, EACH = 96, 32, 500, 600
+FOLDERS = {"types5": ["B-1", "B-2", "C-130", "C-5", "E-3"], "types5-more": ["A-10", "B-52", "C-17", "KC-10", "KC-135"]}
+TYPES = [name for names in FOLDERS.values() for name in names]
+SIDE, BATCH, STEPS, EACH = 96, 32, 500, 300
+PIXELS = (60, 90, 130)  # across an aircraft
 
 
-def rendered(shared: Path, folder: Path) -> list[tuple[np.ndarray, tuple, int]]:
-    manifest = {
-        "scenes": [{"path": shared / "data/airbus/empty.json"}],
-        "aircraft": [{"type": name, "count": EACH} for name in TYPES],
-        "output": {"tiles": 600, "image": "jpg"},
-    }
-    atss.generate(manifest, folder, overwrite=True)
+def rendered(shared: Path, folder: Path, gsd: float | None, seed: int) -> list[tuple[np.ndarray, tuple, int]]:
     found = []
-    for image in read_labels(folder):
-        raster = image.open()
-        rgb = raster.read_rgb(raster.extent)
-        found += [(rgb, label.bbox, TYPES.index(label.category)) for label in image.labels]
+    for (kind, name), pixels in product(enumerate(TYPES), PIXELS):
+        design = atss.types(name)[name]
+        metres = gsd or max(design["length"], design["span"]) / pixels
+        manifest = {
+            "seed": 10_000 * seed + 200 * kind + pixels,
+            "scenes": [{"path": shared / "data/airbus/empty.json", "gsd": metres}],
+            "aircraft": [{"type": name, "count": EACH // len(PIXELS)}],
+            "output": {"tiles": 40, "image": "jpg"},
+        }
+        atss.generate(manifest, folder, workers=1, overwrite=True)
+        for image in read_labels(folder):
+            raster = image.open()
+            rgb = raster.read_rgb(raster.extent)
+            found += [(rgb, label.bbox, kind) for label in image.labels]
     return found
 
 
@@ -50,8 +62,11 @@ def view(rgb: np.ndarray, box: tuple, rng: np.random.Generator) -> np.ndarray:
 
 
 def main() -> None:
-    args = parser(__doc__).parse_args()
-    examples, rng = rendered(args.shared, args.work / "types"), np.random.default_rng(0)
+    options = parser(__doc__)
+    options.add_argument("--gsd", type=float, help="metres per pixel for every type")
+    options.add_argument("--seed", type=int, default=0, help="of the renders")
+    args = options.parse_args()
+    examples, rng = rendered(args.shared, args.work / "types", args.gsd, args.seed), np.random.default_rng(0)
 
     def batch() -> tuple[np.ndarray, np.ndarray]:
         chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
@@ -59,13 +74,16 @@ def main() -> None:
 
     model = train_classifier(batch, len(TYPES), STEPS)
     save_picture(args.work / "types.png", contact_sheet(list(batch()[0]), 128, 8))
-    confusion = np.zeros((5, 5), int)
-    for row, name in enumerate(TYPES):
-        rasters = map(open_raster, images_in(args.shared / "data/types5" / name))
-        chips = np.stack([resize(raster.read_rgb(raster.extent), SIDE, SIDE) for raster in rasters])
-        confusion[row] = np.bincount(classify(model, chips), minlength=5)
-        print(f"{name:6}{confusion[row]}")
-    print(f"accuracy {confusion.trace() / confusion.sum():.1%} of {confusion.sum()}")
+    confusion = np.zeros((len(TYPES), len(TYPES)), int)
+    for folder, names in FOLDERS.items():
+        for name in names:
+            rasters = map(open_raster, images_in(args.shared / "data" / folder / name))
+            chips = np.stack([resize(raster.read_rgb(raster.extent), SIDE, SIDE) for raster in rasters])
+            confusion[TYPES.index(name)] = np.bincount(classify(model, chips), minlength=len(TYPES))
+    right = confusion.diagonal() / confusion.sum(axis=1)
+    for name, row, share in zip(TYPES, confusion, right, strict=True):
+        print(f"{name:7}{share:5.0%}  {' '.join(f'{count:3}' for count in row)}")
+    print(f"mean over classes {right.mean():.1%}, on {confusion.sum()} chips")
 
 
 if __name__ == "__main__":

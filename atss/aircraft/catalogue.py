@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import overload
 
-from atss.aircraft.design import Design
+from atss.aircraft.design import Design, MeshType
 from atss.errors import AtssError, suggestion
 
 
@@ -30,7 +31,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def types_named(name: str, own: Mapping[str, Design] | None = None) -> dict[str, Design]:
+@overload
+def types_named(name: str) -> dict[str, Design]: ...
+@overload
+def types_named(name: str, own: Mapping[str, Design | MeshType]) -> dict[str, Design | MeshType]: ...
+def types_named(name: str, own: Mapping[str, Design | MeshType] | None = None) -> Mapping[str, Design | MeshType]:
     """The one type or the whole family that `name` or an alias means. Case, spaces and hyphens do not count."""
     designs, wanted = catalogue() | dict(own or {}), _plain(name)
     for known in reversed(designs):  # the user's own come last, and win

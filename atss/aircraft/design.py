@@ -1,17 +1,22 @@
 """The few numbers that describe an aircraft type, for the catalogue and for users' own types alike."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from atss.aircraft.paint import Paint
 from atss.section import Section
 
 Metres = Annotated[float, Field(ge=1, le=150)]
 Share = Annotated[float, Field(gt=0, le=1)]
+Axis = Annotated[str, Field(pattern=r"^[+-]?[xyzXYZ]$"), AfterValidator(lambda axis: axis.lower().rjust(2, "+"))]
 
 
 class Design(Section):
+    # In a manifest, an entry that changes a catalogue type needs no `length` or `span`.
+    model_config = ConfigDict(json_schema_extra={"required": []})
+
     length: Metres
     span: Metres
     body: Annotated[float, Field(gt=0, le=15)] | None = None
@@ -43,6 +48,8 @@ class Design(Section):
     """The right half as (across, aft) points from nose to tail, in any unit. It replaces the shape's other keys."""
     planform: str | None = None
     """A catalogue type whose true shape this one has. It replaces the shape's other keys."""
+    like: str | None = None
+    """A catalogue type from which it takes the keys that it leaves out."""
     families: tuple[str, ...] = ()
     share: Annotated[float, Field(gt=0)] = 1
     """How often its families draw it, against their other types."""
@@ -64,4 +71,26 @@ class Design(Section):
             across, aft = zip(*self.outline, strict=True)
             if min(across) < 0 or max(across) == 0 or min(aft) == max(aft):
                 raise ValueError("`outline` must be the right half: across from 0 up, and aft not all equal")
+        return self
+
+
+class MeshType(Section):
+    mesh: Path
+    """A glTF, GLB, OBJ, STL or PLY file."""
+    length: Metres
+    span: Metres | None = None
+    """In the mesh's own proportion if left out."""
+    up: Axis | None = None
+    """The mesh's axis that points up, such as +y. It is worked out if left out."""
+    forward: Axis | None = None
+    """The axis that the nose points along."""
+    paint: Paint | None = None
+    """In place of the mesh's own colours."""
+    families: tuple[str, ...] = ()
+    share: Annotated[float, Field(gt=0)] = 1
+
+    @model_validator(mode="after")
+    def _axes_differ(self) -> Self:
+        if self.up and self.forward and self.up[1] == self.forward[1]:
+            raise ValueError("`up` and `forward` must be different axes")
         return self

@@ -33,6 +33,24 @@ class Target:
         return replace(self, metres=(span / width if span else length / height, length / height))
 
 
+def reduced(target: Target, factor: float) -> Target:
+    """A target with no equipment, averaged into about `factor` times as many pixels each way."""
+    old = np.array(target.mask.shape[::-1])
+    size = np.maximum(np.rint(old * factor).astype(int), 1)
+    mask = cv2.resize(target.mask, size, interpolation=cv2.INTER_AREA)
+    colour, relief = (
+        cv2.resize(layer * target.mask[..., None], size, interpolation=cv2.INTER_AREA)
+        / np.maximum(mask, 1e-6)[..., None]
+        for layer in (target.colour, target.relief)
+    )
+    relief[..., [TOP, UNDERSIDE]] *= size[1] / old[1]
+    across, along = (old / size * target.metres).tolist()
+    keypoints = target.keypoints * size / old
+    return replace(
+        target, colour=colour, mask=mask, cover=mask, relief=relief, keypoints=keypoints, metres=(across, along)
+    )
+
+
 def keypoints_of(solid: np.ndarray) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
     right, middle = left + width, solid.shape[1] / 2

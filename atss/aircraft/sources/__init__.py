@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from atss.aircraft.chips.cut import ChipSet
-from atss.aircraft.design import Design
+from atss.aircraft.design import Design, MeshType
+from atss.aircraft.paint import Paint
 from atss.aircraft.target import Target
 from atss.scenes.traces import Trace
 
@@ -27,9 +28,11 @@ class Request(NamedTuple):
     type: str
     model: Path | None
     fit: str
-    has_length: bool
-    own_types: Mapping[str, Design]
+    length: tuple[float, float] | None
+    own_types: Mapping[str, Design | MeshType]
     examples: Examples
+    paint: Paint | None
+    gsd: float  # of the finest scene
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Order(NamedTuple):
     seed: int
     attended: bool
     picture: np.ndarray | None  # what the render stage drew for it
+    folded: bool = False
 
 
 class Source(Protocol):
@@ -67,6 +71,10 @@ class Source(Protocol):
     def only(self, variants: Sequence[int]) -> "Source":
         """What one task needs, so that thousands of variants do not travel with each."""
         return self
+
+    def folds(self, variant: int) -> bool:
+        """Whether it can draw this variant with its wings or blades folded."""
+        return False
 
     @property
     def picture_side(self) -> int:

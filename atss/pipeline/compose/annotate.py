@@ -7,6 +7,7 @@ import cv2
 import numba
 import numpy as np
 
+from atss.aircraft.shelters import Sight
 from atss.labels.label import Label
 from atss.labels.masks import polygon_area, rasterise, trace
 from atss.pipeline.compose.sprite import Sprite
@@ -42,7 +43,9 @@ def _oriented_box(outline: np.ndarray, axes: np.ndarray, margin: float) -> np.nd
     return corners
 
 
-def synthetic_label(sprite: Sprite, shown: np.ndarray, tile: Window, margin: float, **facts: Any) -> Label | None:
+def synthetic_label(
+    sprite: Sprite, shown: np.ndarray, tile: Window, margin: float, sight: Sight, **facts: Any
+) -> Label | None:
     """`shown` is the sprite's mask on valid ground. The mask is clipped first, and the boxes come from what is left."""
     if not (part := sprite.window.overlap(tile)):
         return None
@@ -53,12 +56,15 @@ def synthetic_label(sprite: Sprite, shown: np.ndarray, tile: Window, margin: flo
     mask, x, y = mask[y : y + height, x : x + width], x + part.x - tile.x, y + part.y - tile.y
     polygons, area = trace(mask, x, y), int(np.count_nonzero(mask))
     loose_x, loose_y = width * (margin - 1) / 2, height * (margin - 1) / 2
+    keypoints = _in_tile(sprite.keypoints, *tile)
+    for index in sight.hidden:
+        keypoints[index, 2] = min(keypoints[index, 2], 1)  # COCO's "labelled, but not visible"
     return Label(
         bbox=_clipped(x - loose_x, y - loose_y, x + width + loose_x, y + height + loose_y, tile),
         polygons=polygons,
         obb=_oriented_box(np.concatenate(polygons), sprite.axes, margin),
-        keypoints=_in_tile(sprite.keypoints, *tile),
-        visible=area / int(np.count_nonzero(sprite.mask)),
+        keypoints=keypoints,
+        visible=sight.share * area / int(np.count_nonzero(sprite.mask)),
         synthetic=True,
         area=area,
         **facts,

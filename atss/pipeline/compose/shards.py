@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from atss.manifest import Conditions
 from atss.pipeline.compose.blots import REACH
 from atss.pipeline.job.fleets import Fleet
 from atss.pipeline.job.scenes import Scene
@@ -41,6 +42,8 @@ class Shard:
     min_visible: float
     shadows: bool
     equipment: float
+    conditions: Conditions | None
+    seed: int
     refiner: Path | None
     rendered: Path  # the folder that the render stage wrote into
     device: str
@@ -101,6 +104,8 @@ def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) 
         min_visible=manifest.output.min_visible,
         shadows=manifest.shadows,
         equipment=manifest.parking.equipment,
+        conditions=manifest.conditions,
+        seed=manifest.seed,
         refiner=manifest.refiner,
         rendered=rendered,
         device=device,

@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from atss.aircraft.shelters import Sight
 from atss.aircraft.sources import Order
 from atss.labels.label import Label
 from atss.models.framing import REFINER_REACH
 from atss.pipeline.compose.annotate import real_label, synthetic_label
 from atss.pipeline.compose.blots import read_ground
 from atss.pipeline.compose.canvas import Canvas
+from atss.pipeline.compose.effects.conditions import under_conditions
+from atss.pipeline.compose.effects.state import in_its_state
 from atss.pipeline.compose.shards import Shard, View
 from atss.pipeline.compose.sprite import Sprite, make_sprite
 from atss.pipeline.job.scenes import Scene
@@ -27,6 +30,7 @@ from atss.scenes.radiometry import displayed
 from atss.scenes.window import Window
 
 EXPOSURE = (0.82, 1.18)  # of white paint, against the scene's own white
+CONDITIONS_STREAM = 7  # apart from the random streams of the plan
 SPARE = 40  # pixels read around what a layout needs, so that the next layout seldom reads again
 
 
@@ -37,6 +41,7 @@ class Aircraft:
     look: Look
     matched: bool  # to the sensor; a photograph has been through one already
     surround: tuple[float, ...] | None
+    sight: Sight
     facts: dict[str, Any]  # for its label
 
 
@@ -52,7 +57,11 @@ class Tile:
     @property
     def pixels(self) -> np.ndarray:
         """In the scene's own bands and depth."""
-        return self.canvas.pixels[self.window.within(self.canvas.window)]
+        pixels, scene = self.canvas.pixels[self.window.within(self.canvas.window)], self.view.scene
+        if not self.shard.conditions or scene.split != "train":
+            return pixels
+        rng = np.random.default_rng([self.shard.seed, CONDITIONS_STREAM, self.image_id])
+        return under_conditions(pixels, self.valid, scene.raster, scene.gsd, self.shard.conditions, rng)
 
     @property
     def valid(self) -> np.ndarray:
@@ -77,7 +86,7 @@ class Tile:
         labels = [real_label(label, frame) for label in real]
         for one in aircraft:
             shown = one.sprite.mask & self.canvas.valid[one.sprite.window.within(self.canvas.window)]
-            labels.append(synthetic_label(one.sprite, shown, frame, self.shard.margin, **one.facts))
+            labels.append(synthetic_label(one.sprite, shown, frame, self.shard.margin, one.sight, **one.facts))
         return [
             replace(label, crowd=True) if label.visible < self.shard.min_visible else label for label in labels if label
         ]
@@ -90,12 +99,14 @@ def _prepare(shard: Shard, scene: Scene, row: Row, axes: np.ndarray, picture: np
     ground = GROUNDS[row.ground]
     rng = Random(row.seed + 2**32)  # apart from the source's own, which takes the plain seed
     attended = rng.random() < shard.equipment and ground not in ("exact", "line")
-    target = fleet.source.target(Order(row.variant, row.length, row.span, scene.gsd, row.seed, attended, picture))
+    order = Order(row.variant, row.length, row.span, scene.gsd, row.seed, attended, picture)
+    sun = scene.sun.seen_from(row.heading)
+    target, sight, states = in_its_state(fleet, order, sun)
     sprite = make_sprite(
         target,
         (row.x, row.y),
         axes,
-        scene.sun.seen_from(row.heading),
+        sun,
         scene.ambient,
         levels=look.levels if blend == "alpha" else None,
         exposure=fleet.exposure * (rng.uniform(*EXPOSURE) if blend == "alpha" else 1),
@@ -110,9 +121,11 @@ def _prepare(shard: Shard, scene: Scene, row: Row, axes: np.ndarray, picture: np
         "length": round(row.length, 2),
         "ground": ground,
     }
+    if states:
+        details["state"] = " ".join(states)
     facts = {"category": fleet.category, "heading": row.heading, "details": details}
     matched = blend != "paste" and not target.blur
-    return Aircraft(row, sprite, look, matched, target.surround if blend == "poisson" else None, facts)
+    return Aircraft(row, sprite, look, matched, target.surround if blend == "poisson" else None, sight, facts)
 
 
 def _aircraft(shard: Shard, view: View, rendered: Callable[[int], np.ndarray]) -> Iterator[Aircraft]:

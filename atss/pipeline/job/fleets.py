@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atss.aircraft.catalogue import types_named
+from atss.aircraft.paint import Paint
 from atss.aircraft.sources import Request, Sizes, Source, source_named
 from atss.errors import AtssError
 from atss.manifest import Kind, Manifest
@@ -15,6 +16,7 @@ from atss.pipeline.job.examples import JobExamples
 from atss.pipeline.job.scenes import Scene
 
 FEWEST_PIXELS, MOST_PIXELS = 6, 2000  # along an aircraft
+STATES = ("folded", "covered", "sheltered", "shaded")
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ class Fleet:
     length: tuple[float, float] | None
     exposure: float
     blur: float | None
+    paint: Paint | None  # to lay over what the source draws
+    states: dict[str, float]  # the share in each, of those asked for
 
 
 def _typical_length(kind: Kind, manifest: Manifest) -> float:
@@ -42,13 +46,18 @@ def _typical_length(kind: Kind, manifest: Manifest) -> float:
         ) from None
 
 
-def _check_scale(fleet: Fleet, kind: Kind, scenes: Sequence[Scene]) -> None:
+def _check_scale(fleet: Fleet, kind: Kind, scenes: Sequence[Scene], coarser: float) -> None:
     lengths = np.array(fleet.length) if fleet.length else fleet.sizes.lengths
     finest, coarsest = min(scenes, key=lambda scene: scene.gsd), max(scenes, key=lambda scene: scene.gsd)
     if (pixels := lengths.min() / coarsest.gsd) < FEWEST_PIXELS:
         raise AtssError(
             f"{coarsest.name} is too coarse: at {coarsest.gsd:.3g} m per pixel, '{kind.type}' can be "
             f"{pixels:.1f} pixels long, and at least {FEWEST_PIXELS} are needed to show an aircraft"
+        )
+    if pixels / coarser < FEWEST_PIXELS:
+        raise AtssError(
+            f"`conditions.coarser` would leave '{kind.type}' {pixels / coarser:.1f} pixels long in {coarsest.name}, "
+            f"and at least {FEWEST_PIXELS} are needed to show an aircraft"
         )
     if (pixels := lengths.max() / finest.gsd) > MOST_PIXELS:
         raise AtssError(
@@ -64,12 +73,26 @@ def _check_scale(fleet: Fleet, kind: Kind, scenes: Sequence[Scene]) -> None:
 
 def open_fleet(kind: Kind, manifest: Manifest, examples: JobExamples, scenes: Sequence[Scene]) -> Fleet:
     """`scenes` are those that it may stand on."""
-    request = Request(kind.type, kind.model, kind.fit, bool(kind.length), manifest.types, examples)
+    gsd = min(scene.gsd for scene in scenes)
+    request = Request(kind.type, kind.model, kind.fit, kind.length, manifest.types, examples, kind.paint, gsd)
     source, sizes = source_named(kind.source_name, request)
     if not kind.length and np.isnan(sizes.lengths).any():
         sizes = replace(sizes, lengths=np.nan_to_num(sizes.lengths, nan=_typical_length(kind, manifest)))
     category = kind.category or kind.type
     category = (manifest.classes or {}).get(category, category)
-    fleet = Fleet(category, kind.source_name, source, sizes, kind.blend, kind.length, kind.exposure, kind.blur)
-    _check_scale(fleet, kind, scenes)
+    if kind.folded and not any(map(source.folds, range(len(sizes.names)))):
+        raise AtssError(f"`folded`: '{kind.type}' has no wings or blades that fold")
+    fleet = Fleet(
+        category=category,
+        source_name=kind.source_name,
+        source=source,
+        sizes=sizes,
+        blend=kind.blend,
+        length=kind.length,
+        exposure=kind.exposure,
+        blur=kind.blur,
+        paint=None if kind.source_name == "airframe" else kind.paint,  # airframes are drawn in it from the start
+        states={name: getattr(kind, name) for name in STATES if getattr(kind, name)},
+    )
+    _check_scale(fleet, kind, scenes, manifest.conditions.coarser[1] if manifest.conditions else 1)
     return fleet

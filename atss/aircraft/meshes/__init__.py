@@ -1,0 +1,1 @@
+"""Users' own 3D models: reading, working out which way they face, and drawing them from above."""
