@@ -5,13 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from atss.kernels import kernel
+from atss.scenes.sensor import CLIPPED, Edges, Jpeg, measure_edges, measure_jpeg
 
 Levels = tuple[tuple[float, ...], tuple[float, ...]]  # RGB of deep shadow (haze lifts it), and of sunlit white
 FULL_RANGE: Levels = ((0, 0, 0), (255, 255, 255))
 MOST_PIXELS, STRIP = 2**20, 64  # a larger piece is measured on strips of this many rows
-BLUR_RANGE = (0.45, 2.5)
-SOFTEST = 1.3  # ground with no sharp edge in it looks softer than its sensor was
+SOFTEST, SOFTEST_COLOUR = 1.3, 2.5  # ground with no sharp edge in it looks softer than its sensor was
 USUAL_BLUR, USUAL_NOISE = 0.7, 1.0  # of a sharp sensor; taken where there is too little to measure
 FEWEST_PIXELS = 256  # to measure on
 LEVEL_SAMPLES = 16_000  # enough for the outer percentiles
@@ -19,12 +18,11 @@ LEVEL_PERCENTILES = (0.5, 50, 99.8)  # shadow, ground and paint; the ends leave 
 SHADOW_SHARE = 0.35  # of the typical ground's level, which is the most that deep shadow keeps
 PAINT_GAIN, PAINT_LIFT = 1.5, 60  # white paint is at least this much brighter than typical ground
 WHITE_RANGE = (170, 320)  # from a dim scene to one whose paint burns out
-CLIPPED = 250  # at this level a band has lost its colour
 PALE_QUANTILE = 0.98  # above it, pixels show the light's colour
 # The darkest and palest things have colours of their own, so only a share of their tint is the light's.
 BLACK_TINT, WHITE_TINT, MOST_WHITE_TINT = 0.5, 0.7, 12
-EDGE_QUANTILE, FAINTEST_EDGE = 0.99, 2  # the steepest hundredth of the pixels are edges, unless they are noise
-SHARP_QUANTILE = 0.8  # of the edges, since many are soft on the ground itself
+COLOUR_GAIN = 3  # edges of colour are about this much fainter than those of brightness
+USUAL_GLARE = 1.15  # white paint against the scene's white, which the tone curve has rolled off
 
 
 class Look(NamedTuple):
@@ -32,6 +30,9 @@ class Look(NamedTuple):
     blur: float  # Gaussian sigma, in pixels
     colour_blur: float  # wider where colour was pansharpened or compressed
     noise: float  # sigma, in levels of 255
+    sharpening: float = 0  # the amount of an unsharp mask, which rims bright things with dark
+    jpeg: Jpeg | None = None
+    glare: tuple[float, ...] = (USUAL_GLARE,) * 3
 
 
 def grey_levels(dark: float, typical: float, bright: float) -> tuple[float, float]:
@@ -66,45 +67,31 @@ def measure_look(rgb: np.ndarray, valid: np.ndarray) -> Look:
         rows = np.flatnonzero(np.arange(len(valid)) // STRIP % stride == 0)
         rgb, valid = rgb[rows], valid[rows]
         valid[::STRIP] = False  # where two strips meet
-    inner = cv2.erode(valid.view(np.uint8), np.ones((9, 9), np.uint8))
+    inner = cv2.erode(valid.view(np.uint8), np.ones((13, 13), np.uint8))
     inner[[0, -1]] = inner[:, [0, -1]] = 0
     if cv2.countNonZero(inner) < FEWEST_PIXELS:
         return Look(FULL_RANGE, USUAL_BLUR, USUAL_BLUR, USUAL_NOISE)
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    red, _, blue = cv2.split(rgb)
-    blur = _blur(grey, inner)
-    colour_blur = max(_blur(cv2.subtract(red, blue, dtype=cv2.CV_32F), inner), blur)
-    return Look(levels, min(blur, SOFTEST), colour_blur, _noise(grey, inner))
+    blur, sharpening = measure_edges(grey, inner) or Edges(USUAL_BLUR, 0)
+    blur = min(blur, SOFTEST)
+    colour_blur = max(_colour_blur(rgb, inner), blur)
+    return Look(levels, blur, colour_blur, _noise(grey, inner), sharpening, measure_jpeg(grey))
+
+
+def _colour_blur(rgb: np.ndarray, valid: np.ndarray) -> float:
+    """Red less green hardly follows brightness, as blue does. It is measured at half size, since it is soft."""
+    rows, columns = rgb.shape[0] // 2, rgb.shape[1] // 2
+    half = cv2.resize(rgb[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    red, green, _ = cv2.split(half)
+    redness = cv2.addWeighted(red, COLOUR_GAIN, green, -COLOUR_GAIN, 0, dtype=cv2.CV_32F)
+    edges = measure_edges(redness, np.ascontiguousarray(valid[::2, ::2]))
+    return min(((2 * edges.blur) ** 2 - 1 / 4) ** 0.5, SOFTEST_COLOUR) if edges else 0  # halving blurs by 1/2
 
 
 def _some(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Enough of the valid pixels for a quantile."""
     stride = 1 if cv2.countNonZero(valid) < 30_000 else 23
     return image.ravel()[::stride][valid.ravel()[::stride] > 0]
-
-
-def _blur(grey: np.ndarray, valid: np.ndarray) -> float:
-    """A step blurred by sigma is less steep by sqrt(1 + 1 / sigma²) after one more pixel of blur."""
-    softened = _slopes(cv2.GaussianBlur(grey, (7, 7), 1), valid)
-    edges = np.flatnonzero(softened >= max(float(np.quantile(_some(softened, valid), EDGE_QUANTILE)), FAINTEST_EDGE))
-    if not len(edges):
-        return USUAL_BLUR
-    flat, width = grey.ravel(), grey.shape[1]
-    sharp = np.hypot(flat[edges + 1] - flat[edges - 1], flat[edges + width] - flat[edges - width])
-    ratio = max(float(np.quantile(sharp / softened.ravel()[edges], SHARP_QUANTILE)), 1.01)
-    # A central difference is itself a blur of variance 1/3.
-    return float(np.clip(max(1 / (ratio**2 - 1) - 1 / 3, 0) ** 0.5, *BLUR_RANGE))
-
-
-@kernel
-def _slopes(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    slopes = np.zeros_like(image)
-    for row in range(1, image.shape[0] - 1):
-        above, here, below, counts, found = image[row - 1], image[row], image[row + 1], valid[row], slopes[row]
-        for column in range(image.shape[1] - 2):
-            across, down = here[column + 2] - here[column], below[column + 1] - above[column + 1]
-            found[column + 1] = np.sqrt(across * across + down * down) * counts[column + 1]
-    return slopes
 
 
 def _noise(grey: np.ndarray, valid: np.ndarray) -> float:

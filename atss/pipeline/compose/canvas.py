@@ -2,14 +2,15 @@
 
 from functools import cache
 
-import cv2
 import numpy as np
 
 from atss.kernels import f32, inlined, kernel, unsigned
 from atss.pipeline.compose import poisson
-from atss.pipeline.compose.sprite import Sprite
+from atss.pipeline.compose.photograph import FAINTEST, compress, photograph
+from atss.pipeline.compose.sprite import Sprite, soften
 from atss.scenes.look import Look
 from atss.scenes.raster import Raster
+from atss.scenes.sensor import BLOCK
 from atss.scenes.window import Window
 
 VISIBLE = 12.0  # mean levels of 255 under the mask; the promise is 8, and JPEG needs some to spare
@@ -60,28 +61,12 @@ def _paint(canvas: tuple, left: int, top: int, colour: np.ndarray, grain: tuple)
         for across in range(first_column, last_column):
             row, column, y, x = unsigned(down), unsigned(across), unsigned(top + down), unsigned(left + across)
             cover = colour[row, column, len(levels)]
-            if cover > f32(0.004) and valid[y, x]:
+            if cover >= f32(FAINTEST) and valid[y, x]:
                 speck = noise[unsigned((down + shift_y) & NOISE_WRAP), unsigned((across + shift_x) & NOISE_WRAP)]
                 speck *= cover * f32(strength)
                 for band in range(len(levels)):
                     under = pixels[y, x, band] * (f32(1) - cover)
                     pixels[y, x, band] = _stored(under + colour[row, column, band] + speck * f32(levels[band]), limits)
-
-
-@kernel
-def _take_hue(colour: np.ndarray, spread: np.ndarray, ground: np.ndarray) -> None:
-    """Keep the brightness, and take the hue of the aircraft and its ground as they look blurred together."""
-    for row in range(colour.shape[0]):
-        for column in range(colour.shape[1]):
-            cover = colour[row, column, 3]
-            if cover > f32(0.004):
-                brightness, bare = f32(0), f32(1) - spread[row, column, 3]
-                for band in range(3):
-                    hue = cover * (spread[row, column, band] + ground[row, column, band] * bare)
-                    brightness += (colour[row, column, band] - hue) * f32(1 / 3)
-                    colour[row, column, band] = hue
-                for band in range(3):
-                    colour[row, column, band] += brightness
 
 
 @kernel
@@ -148,26 +133,25 @@ class Canvas:
     def shadow(self, sprite: Sprite, black: tuple[float, ...], ambient: float) -> None:
         _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), 1 - ambient**0.5)
 
-    def _bleed_colour(self, sprite: Sprite, look: Look) -> None:
-        """Satellites see colour more coarsely than brightness, so a thin wing takes on its ground's hue."""
-        if (sigma := max(look.colour_blur**2 - look.blur**2, 0) ** 0.5) > 0.6:
-            side = 2 * round(1.7 * sigma - 0.4) + 1  # a box of about that variance
-            ground = self.stretch.display(self.bare[sprite.window.within(self.window)])
-            box = np.full(side, 1 / side)
-            spread = cv2.sepFilter2D(sprite.colour, -1, box, box, borderType=cv2.BORDER_CONSTANT)
-            _take_hue(sprite.colour, spread, ground)
-
     def paint(self, sprite: Sprite, look: Look, seed: int, surround: tuple[float, ...] | None, matched: bool) -> None:
         """If `matched`, it is put through the scene's sensor. With its own `surround`, it is Poisson-blended."""
+        corner = self._corner(sprite.window)
         if matched:
-            self._bleed_colour(sprite, look)
-        colour, corner = sprite.colour, self._corner(sprite.window)
+            ground = self.stretch.display(self.pixels[sprite.window.within(self.window)])
+            colour = photograph(sprite, ground, look, toned=self.bare.dtype == np.uint8)
+        else:
+            colour = soften(sprite.colour, max(sprite.blur**2 - sprite.blurred**2, 0) ** 0.5)
         if not self.stretch.is_identity:
             offset, cover = self.stretch.native(np.zeros(3, np.float32)), colour[..., 3:]
             colour = np.concatenate([self.stretch.native(colour[..., :3]) - offset * (1 - cover), cover], axis=2)
         if surround is not None:
             poisson.blend(colour, (self.bare, self.valid, *corner), self._native(surround))
         _paint(self._arrays, *corner, colour, (_noise(), look.noise, self._level, seed, seed >> 16))
+        if matched and look.jpeg:
+            # The scene's own blocks. The canvas holds them whole, since it has room for the refiner's reach.
+            left, top = (sprite.window.x - look.jpeg.x) % BLOCK, (sprite.window.y - look.jpeg.y) % BLOCK
+            blocks = (corner[0] - left, corner[1] - top, sprite.window.width + left, sprite.window.height + top)
+            compress(self._arrays, blocks, (self.stretch.rgb, self._low, self._level), look.jpeg.quality)
 
     def add(self, window: Window, change: np.ndarray) -> None:
         """Add a change in displayed RGB to every band."""

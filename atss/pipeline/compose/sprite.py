@@ -1,4 +1,4 @@
-"""A target lit, turned, scaled and softened into a scene's pixels."""
+"""A target lit, turned and scaled into a scene's pixels."""
 
 import math
 from dataclasses import dataclass
@@ -10,21 +10,25 @@ from atss.aircraft.target import Target
 from atss.kernels import f32, kernel, unsigned
 from atss.pipeline.compose.light import cast_shadow, shade
 from atss.scenes.look import Levels
+from atss.scenes.sensor import reach_of
 from atss.scenes.window import Window
 
 RESAMPLING_BLUR = 0.45  # sigma that scaling and turning add by themselves
+HARD_SHADOWS, OVERCAST_PENUMBRA = 0.55, 3.0  # the ambient share from which shadows soften, and metres by which they do
 
 
 @dataclass(slots=True)
 class Sprite:
     window: Window
     colour: np.ndarray  # displayed RGB times cover, then the cover
-    mask: np.ndarray  # the label's, from before the sensor's blur
+    mask: np.ndarray  # the label's
     shadow_window: Window
     shadow: np.ndarray  # 8-bit
     axes: np.ndarray  # metres to starboard and aft, to pixels
     keypoints: np.ndarray
     has_equipment: bool
+    blur: float  # that it is to have once it is painted, in pixels; its window has room for it
+    blurred: float  # that it has already
 
 
 def _tone(seen_under: Levels, wanted: Levels | None, exposure: float) -> tuple[tuple[float, ...], ...]:
@@ -96,7 +100,7 @@ class _Placing:
         return cv2.warpAffine(layer, np.array(matrix), window[2:])
 
 
-def _soften(layer: np.ndarray, sigma: float) -> np.ndarray:
+def soften(layer: np.ndarray, sigma: float) -> np.ndarray:
     size = 2 * math.ceil(2 * sigma) + 1
     return cv2.GaussianBlur(layer, (size, size), sigma) if sigma > 0.3 else layer
 
@@ -123,7 +127,7 @@ def make_sprite(
     coarse, middle = (linear * shrink).tolist(), [extent / shrink / 2 for extent in target.cover.shape[::-1]]
     body = _Placing(coarse, (middle[0], middle[1]), at)
     has_equipment = target.mask is not target.cover
-    window = body.window(cv2.extractChannel(lit, 3) if has_equipment else coverage, math.ceil(2 * blur) + 1)
+    window = body.window(cv2.extractChannel(lit, 3) if has_equipment else coverage, reach_of(blur) - 1)
     colour = body.warp(lit, window)
     coverage = body.warp(coverage, window) if has_equipment else cv2.extractChannel(colour, 3)
     mask = coverage >= 0.5
@@ -131,9 +135,11 @@ def make_sprite(
         mask = coverage >= coverage.max() / 2
     if hard:
         _harden(colour, mask)
-    else:
-        colour = _soften(colour, math.sqrt(max(blur**2 - RESAMPLING_BLUR**2 - (target.blur * step) ** 2, 0)))
     ground, blocked = _Placing(coarse, (middle[0] + left, middle[1] + top), at), (blockers > 0).view(np.uint8) * 255
-    shadow_window = ground.window(blocked, math.ceil(2 * blur))
-    darkness = _soften(ground.warp(blocked, shadow_window), blur)
-    return Sprite(window, colour, mask, shadow_window, darkness, axes, target.keypoints @ linear.T + at, has_equipment)
+    penumbra = OVERCAST_PENUMBRA * _step(axes.tolist()) * max(ambient - HARD_SHADOWS, 0) / (1 - HARD_SHADOWS)
+    shadow_blur = math.hypot(blur, penumbra)
+    shadow_window = ground.window(blocked, math.ceil(2 * shadow_blur))
+    darkness = soften(ground.warp(blocked, shadow_window), shadow_blur)
+    keypoints = target.keypoints @ linear.T + at
+    blurred = blur if hard else math.hypot(RESAMPLING_BLUR, target.blur * step)
+    return Sprite(window, colour, mask, shadow_window, darkness, axes, keypoints, has_equipment, blur, blurred)

@@ -1,8 +1,9 @@
 """The plan: where every aircraft stands and which tiles show it, all from the seed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Shortfall(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     job: Job
-    scenes: list[Scene]  # the job's, less the aircraft that have been replaced
+    scenes: list[Scene]  # the job's, less the aircraft that have been replaced, and with the light that was measured
     surveys: list[Survey]
     tiles: np.ndarray  # sorted by block and layout; a tile's image id is its place here, plus 1
     rows: np.ndarray  # sorted by scene and layout
@@ -68,7 +69,22 @@ def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> P
     rows["id"] = np.arange(1, len(rows) + 1)
     _cut_batches(job, rows)
     scenes = without_replaced(job.scenes, (place for n, (place, _) in enumerate(job.fixed) if n not in refused))
-    return Plan(job, scenes, surveys, tiles, rows, shortfalls)
+    return Plan(job, _in_measured_light(job, scenes, surveys), surveys, tiles, rows, shortfalls)
+
+
+def _in_measured_light(job: Job, scenes: list[Scene], surveys: list[Survey]) -> list[Scene]:
+    """Shadows are as deep as the survey found them, unless the manifest says how deep they are."""
+    stated = {entry.sun.ambient for entry in job.manifest.scenes if entry.sun}
+    measured = defaultdict(list)
+    for survey in surveys:
+        if survey.ambient is not None:
+            measured[survey.block.scene].append(survey.ambient)
+    return [
+        replace(scene, ambient=float(np.median(measured[index])))
+        if index in measured and scene.ambient not in stated
+        else scene
+        for index, scene in enumerate(scenes)
+    ]
 
 
 def _worth_trying(job: Job, surveys: list[Survey], tiles: np.ndarray) -> list[int]:

@@ -24,6 +24,7 @@ class Survey:
     has_data: bool
     kept: np.ndarray  # for each tile, whether it is worth writing
     trace: Trace | None  # of the whole scene, on its first block
+    ambient: float | None = None  # the sky's share of the light, where the shadows show it
     axes: np.ndarray | None = None  # for each cell of a zone, the heading of that zone's long side
     line_spots: np.ndarray | None = None  # x, y, heading and way of facing, on the zones' lines and points
 

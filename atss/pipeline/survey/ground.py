@@ -12,6 +12,7 @@ from atss.pipeline.job.load import Job
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.survey.blocks import Block, Tiling, blocks_of
 from atss.pipeline.survey.grid import NODATA, OPEN, PREFERRED, TAKEN, Survey
+from atss.pipeline.survey.light import measure_light
 from atss.scenes.look import measure_look
 from atss.scenes.pavement import find_pavement
 from atss.scenes.traces import trace_of
@@ -53,6 +54,11 @@ def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -
     has_data = np.array([valid[tile.within(reach)].any() for tile in block.tiles])
     rgb = raster.stretch.display(pixels)
     look = measure_look(rgb, valid)
+    if look.jpeg:
+        look = look._replace(jpeg=look.jpeg._replace(x=look.jpeg.x + window.x, y=look.jpeg.y + window.y))
+    near = [label.window.overlap(reach) for label in scene.labels if not label.crowd]
+    boxes = [box.within(reach) for box in near if box]
+    look, ambient = measure_light(look, rgb, valid, boxes, scene.gsd)
     cell = max(1, round((CELL_METRES if scene.zones is None else ZONE_CELL_METRES) / scene.gsd))
     rows, columns = window.height // cell, window.width // cell  # part cells at the edge are not used
     grid = np.full((math.ceil(window.height / cell), math.ceil(window.width / cell)), TAKEN, np.uint8)
@@ -62,7 +68,7 @@ def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -
         grid[:rows, :columns] = np.where(paved, PREFERRED, OPEN)
     frame = raster.ground.frame(window.x + window.width / 2, window.y + window.height / 2)
     trace = trace_of(raster, rgb if reach == raster.extent else None) if window[:2] == (0, 0) else None
-    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), has_data | tiling.keeps_blank, trace)
+    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), has_data | tiling.keeps_blank, trace, ambient)
     if scene.zones is not None:
         from atss.pipeline.survey.zones import apply_zones
 
