@@ -9,7 +9,7 @@ import numpy as np
 
 from atss.kernels import f32, inlined, kernel
 
-# An 8-bit picture's values go as the square root of the light up to the knee, and then roll off to 255.
+# Displayed values go as the square root of the light up to the knee, and then roll off to 255.
 KNEE = 190.0
 BURNT = 510 - KNEE  # the level at which they get there
 

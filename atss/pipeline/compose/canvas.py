@@ -138,7 +138,7 @@ class Canvas:
         corner = self._corner(sprite.window)
         if matched:
             ground = self.stretch.display(self.pixels[sprite.window.within(self.window)])
-            colour = photograph(sprite, ground, look, toned=self.bare.dtype == np.uint8)
+            colour = photograph(sprite, ground, look)
         else:
             colour = soften(sprite.colour, max(sprite.blur**2 - sprite.blurred**2, 0) ** 0.5)
         if not self.stretch.is_identity:

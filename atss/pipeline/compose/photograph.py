@@ -13,7 +13,7 @@ import numpy as np
 from atss.kernels import f32, kernel, unsigned
 from atss.pipeline.compose.sprite import Sprite
 from atss.scenes.look import Look
-from atss.scenes.sensor import BLOCK, BURNT, COSINES, jpeg_steps, light_of, point_spread, value_of
+from atss.scenes.sensor import BLOCK, BURNT, COSINES, KNEE, jpeg_steps, light_of, point_spread, value_of
 
 FAINTEST = 0.004  # cover; less would not change a level
 RED, GREEN, BLUE = 0.299, 0.587, 0.114  # shares of brightness, as JPEG has them
@@ -22,7 +22,7 @@ LEAST_CHANGE = 3.0  # levels; a block that nothing has changed by more is left a
 
 
 @kernel
-def _separate(colour: np.ndarray, glare: tuple, toned: bool) -> tuple[np.ndarray, np.ndarray]:
+def _separate(colour: np.ndarray, glare: tuple) -> tuple[np.ndarray, np.ndarray]:
     """Light and cover; and at half size, red and blue less brightness, and cover. Each is times the cover."""
     height, width = colour.shape[:2]
     fine, coarse = np.zeros((height, width, 2), np.float32), np.zeros((height // 2 + 1, width // 2 + 1, 3), np.float32)
@@ -34,9 +34,9 @@ def _separate(colour: np.ndarray, glare: tuple, toned: bool) -> tuple[np.ndarray
                 blue = colour[row, column, 2] * f32(glare[2])
                 brightness = f32(RED) * red + f32(GREEN) * green + f32(BLUE) * blue
                 level = brightness / cover
-                fine[row, column, 0], fine[row, column, 1] = brightness * level if toned else brightness, cover
+                fine[row, column, 0], fine[row, column, 1] = brightness * level, cover
                 # Colour fades as the tone curve flattens.
-                weight = f32(0.25) * (min(max((f32(BURNT) - level) / f32(130), f32(0.25)), f32(1)) if toned else f32(1))
+                weight = f32(0.25) * min(max((f32(BURNT) - level) / f32(BURNT - KNEE), f32(0.25)), f32(1))
                 y, x = unsigned(row >> 1), unsigned(column >> 1)
                 coarse[y, x, 0] += (red - brightness) * weight
                 coarse[y, x, 1] += (blue - brightness) * weight
@@ -45,7 +45,7 @@ def _separate(colour: np.ndarray, glare: tuple, toned: bool) -> tuple[np.ndarray
 
 
 @kernel
-def _develop(fine: np.ndarray, coarse: np.ndarray, ground: np.ndarray, toned: bool) -> np.ndarray:
+def _develop(fine: np.ndarray, coarse: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """What must be laid over `ground`, as colour times cover and cover, for it to look as the sensor would see it."""
     colour = np.zeros((fine.shape[0], fine.shape[1], 4), np.float32)
     for row in range(fine.shape[0]):
@@ -55,10 +55,7 @@ def _develop(fine: np.ndarray, coarse: np.ndarray, ground: np.ndarray, toned: bo
                 continue
             red, green, blue = f32(ground[row, column, 0]), f32(ground[row, column, 1]), f32(ground[row, column, 2])
             under = f32(RED) * red + f32(GREEN) * green + f32(BLUE) * blue
-            if toned:
-                brightness = value_of(fine[row, column, 0] + light_of(under) * (f32(1) - cover))
-            else:
-                brightness = fine[row, column, 0] + under * (f32(1) - cover)
+            brightness = value_of(fine[row, column, 0] + light_of(under) * (f32(1) - cover))
             redness = coarse[row, column, 0] + (red - under) * (f32(1) - hue_cover)
             blueness = coarse[row, column, 1] + (blue - under) * (f32(1) - hue_cover)
             greenness = -f32(RED / GREEN) * redness - f32(BLUE / GREEN) * blueness
@@ -77,18 +74,15 @@ def _colour_spread(blur: float) -> np.ndarray:
     return cv2.getGaussianKernel(2 * max(round(COLOUR_REACH * sigma), 1) + 1, sigma, cv2.CV_32F)
 
 
-def photograph(sprite: Sprite, ground: np.ndarray, look: Look, toned: bool) -> np.ndarray:
-    """The sprite's colour, as the sensor would see it on this displayed `ground`.
-
-    `toned` is for 8-bit scenes, which have been through a tone curve. Deeper ones are taken to be linear in light.
-    """
-    fine, coarse = _separate(sprite.colour, look.glare if toned else (1.0, 1.0, 1.0), toned)
+def photograph(sprite: Sprite, ground: np.ndarray, look: Look) -> np.ndarray:
+    """The sprite's colour, as the sensor would see it on this displayed `ground`."""
+    fine, coarse = _separate(sprite.colour, look.glare)
     if sprite.blur:
         taps = point_spread(sprite.blur, look.sharpening, sprite.blurred)
         fine = cv2.sepFilter2D(fine, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
     taps = _colour_spread(round(look.colour_blur, 1))
     coarse = cv2.sepFilter2D(coarse, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
-    return _develop(fine, cv2.resize(coarse, None, fx=2, fy=2), ground, toned)
+    return _develop(fine, cv2.resize(coarse, None, fx=2, fy=2), ground)
 
 
 @kernel

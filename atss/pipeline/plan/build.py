@@ -1,5 +1,6 @@
 """The plan: where every aircraft stands and which tiles show it, all from the seed."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,14 +15,17 @@ from atss.pipeline.job.replacing import without_replaced
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.distribute import Lots, distribute
 from atss.pipeline.plan.fixed import fixed_rows
+from atss.pipeline.plan.sizes import sized_like
 from atss.pipeline.plan.table import ROW, draw_rows
 from atss.pipeline.plan.tiles import choose_tiles
-from atss.pipeline.survey.grid import Survey
+from atss.pipeline.survey.grid import FIELD, OPEN, Survey
 
 RENDER_BATCH = 128
 MOST_THREADS = 16
 TIMES_OVER = 4  # no more than once can fit; the rest is so that the choice of sizes stays wide
 ALWAYS_TRIED = 2000
+
+log = logging.getLogger(__name__)
 
 
 class Shortfall(NamedTuple):
@@ -54,9 +58,11 @@ class Plan:
 def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> Plan:
     fixed, refused = fixed_rows(job, surveys, seed)
     tiles = choose_tiles(job, surveys, fixed, seed)
-    counted = np.concatenate([np.zeros(0, ROW), *_counted(job, _worth_trying(job, surveys, tiles), seed)])
+    counted = np.concatenate([np.zeros(0, ROW), *_counted(job, surveys, _worth_trying(job, surveys, tiles), seed)])
     with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
-        placed = distribute(Lots(job, surveys, tiles, fixed), counted, seed, pool)
+        kinds = distribute(Lots(job, surveys, tiles, fixed), counted, seed, pool)
+    placed = kinds > 0
+    _warn_of_fallbacks(kinds[placed])
     zoned = any(scene.zones is not None for scene in job.scenes)
     reason = f"no free {'zone' if zoned else 'ground'} is left that is large enough: add scenes or raise `output.tiles`"
     counts = np.bincount(counted["fleet"][placed], minlength=len(job.fleets)).tolist()
@@ -70,6 +76,18 @@ def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> P
     _cut_batches(job, rows)
     scenes = without_replaced(job.scenes, (place for n, (place, _) in enumerate(job.fixed) if n not in refused))
     return Plan(job, _in_measured_light(job, scenes, surveys), surveys, tiles, rows, shortfalls)
+
+
+def _warn_of_fallbacks(kinds: np.ndarray) -> None:
+    places = {FIELD: "grass or other open ground", OPEN: "what may be roofs, car parks, water or cloud"}
+    counts = {place: np.count_nonzero(kinds == kind) for kind, place in places.items()}
+    if where := " and ".join(f"{count:,} on {place}" for place, count in counts.items() if count):
+        log.warning(
+            "The pavement has no room for all %s aircraft, so some stand off it: %s. "
+            "Raise `output.tiles`, add scenes, or give `zones`.",
+            f"{len(kinds):,}",
+            where,
+        )
 
 
 def _in_measured_light(job: Job, scenes: list[Scene], surveys: list[Survey]) -> list[Scene]:
@@ -103,9 +121,11 @@ def _worth_trying(job: Job, surveys: list[Survey], tiles: np.ndarray) -> list[in
     return np.maximum(np.ceil(counts * share), np.minimum(counts, ALWAYS_TRIED)).astype(int).tolist()
 
 
-def _counted(job: Job, counts: list[int], seed: int) -> Iterator[np.ndarray]:
+def _counted(job: Job, surveys: list[Survey], counts: list[int], seed: int) -> Iterator[np.ndarray]:
+    training = [survey for survey in surveys if job.scenes[survey.block.scene].split == "train"]
+    real = [one for survey in training for one in survey.neighbours]
     for index, count in enumerate(counts):
-        yield draw_rows(index, job.fleets[index], count, np.random.default_rng([seed, 0, index]))
+        yield draw_rows(index, sized_like(job.fleets[index], real), count, np.random.default_rng([seed, 0, index]))
 
 
 def _cut_batches(job: Job, rows: np.ndarray) -> None:

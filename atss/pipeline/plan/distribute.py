@@ -8,20 +8,24 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from atss.aircraft.airframes.equipment import seeds_at
 from atss.pipeline.job.load import Job
 from atss.pipeline.plan import parking
 from atss.pipeline.plan.table import GROUNDS
 from atss.pipeline.survey.blocks import Block
-from atss.pipeline.survey.grid import OPEN, PREFERRED, Survey
+from atss.pipeline.survey.grid import FIELD, OPEN, PAVEMENT, PREFERRED, Survey
+from atss.pipeline.survey.neighbours import ASPECT, usual_gap
 from atss.scenes.window import Window
 
-PAVED = 0.8  # of the ground under an aircraft that stands on pavement
+GAPS = (0.05, 0.35)  # between wing tips in a row, in spans, where no real row shows it
+GAP_SPREAD = 0.4  # about the gap in real rows
 IN_ROWS = {"single": 0.0, "mixed": 0.7, "rows": 1.0}
 ROUNDS, LAST_ROUNDS = 80, 2000  # of dealing; many more where failing would be a shortfall
 CACHED_CELLS = 2**22
-MOST_REFUSALS = 5  # by one lot, which then counts as full
+MOST_REFUSALS = 5  # of most of what one lot was dealt, which then counts as full
 ODDS_AFTER_REFUSAL = 0.3  # so that the next round goes mostly to emptier lots
 
 
@@ -51,7 +55,23 @@ def _standing_in(block: Block, fixed: np.ndarray) -> np.ndarray:
     """The exact placements of a block's scene, as parked aircraft in that block's pixels."""
     rows = fixed[fixed["scene"] == block.scene]
     x, y = rows["x"] - block.window.x, rows["y"] - block.window.y
-    return np.column_stack([x, y, rows["heading"], rows["length"], rows["span"], np.zeros(len(rows))])
+    return np.column_stack([x, y, rows["heading"], rows["length"], rows["span"], np.zeros((len(rows), 2))])
+
+
+def _to_follow(survey: Survey) -> tuple[np.ndarray, tuple[float, float]]:
+    """The real aircraft whose headings are known, as parked ones, and the gaps to leave. Zones overrule both."""
+    known = [one for one in survey.neighbours if one.heading is not None and survey.line_spots is None]
+    real = np.array([(one.x, one.y, one.heading, one.length, ASPECT * one.length) for one in known], float)
+    gap = usual_gap(known, survey.frame) if known else None
+    return real.reshape(-1, 5), GAPS if gap is None else (gap * (1 - GAP_SPREAD), gap * (1 + GAP_SPREAD))
+
+
+def _nearest_first(survey: Survey, real: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """An order for these cells, by their distance from the real aircraft."""
+    elsewhere = np.ones(survey.grid.shape, np.uint8)
+    x, y = (real[:, :2] // survey.cell).astype(int).clip(0, np.array(elsewhere.shape[::-1]) - 1).T
+    elsewhere[y, x] = 0
+    return np.argsort(cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3)[rows, columns].astype(np.uint16), kind="stable")
 
 
 class Lots:
@@ -67,16 +87,20 @@ class Lots:
         self.standing = np.concatenate(standing)
         self.standing_lots = first_layouts.repeat([len(rows) for rows in standing])
         self._inverses = np.linalg.inv([survey.frame for survey in surveys])
+        self._to_follow = [_to_follow(survey) for survey in surveys]
         self._spots = lru_cache(max(8, CACHED_CELLS // max(one.grid.size for one in surveys)))(self._find_spots)
 
-    def _find_spots(self, block: int, tiles: tuple[int, ...], fallback: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _find_spots(self, block: int, tiles: tuple[int, ...], least: int) -> tuple[np.ndarray, np.ndarray]:
         survey = self.surveys[block]
         shown = np.zeros(survey.grid.shape, bool)
         for index in tiles:
             shown[survey.cells(survey.block.tiles[index])] = True
-        if fallback and survey.line_spots is not None:  # zones are strict
+        if least < PREFERRED and survey.line_spots is not None:  # zones are strict
             return np.zeros((0, 4)), shown
-        rows, columns = np.nonzero(shown & (survey.grid >= (OPEN if fallback else PREFERRED)))
+        rows, columns = np.nonzero(shown & (survey.grid >= least))
+        if len(real := self._to_follow[block][0]):
+            order = _nearest_first(survey, real, rows, columns)
+            rows, columns = rows[order], columns[order]
         axes = np.full(len(rows), -1) if survey.axes is None else np.nan_to_num(survey.axes[rows, columns], nan=-1)
         spots = np.c_[(columns + 0.5) * survey.cell, (rows + 0.5) * survey.cell, axes, np.zeros(len(rows))]
         if survey.line_spots is not None:
@@ -85,24 +109,25 @@ class Lots:
             spots = np.concatenate([spots, lines.repeat(10, axis=0)])
         return spots, shown
 
-    def room(self, fallback: bool) -> np.ndarray:
+    def room(self, least: int) -> np.ndarray:
         """Square metres, roughly."""
         cell_area = [(survey.cell * self.job.scenes[survey.block.scene].gsd) ** 2 for survey in self.surveys]
-        areas = [len(self._spots(block, tiles, fallback)[0]) * cell_area[block] for block, tiles, _ in self.sites]
+        areas = [len(self._spots(block, tiles, least)[0]) * cell_area[block] for block, tiles, _ in self.sites]
         return np.array(areas)[self.site_of]
 
-    def _setting(self, site: Site, fallback: bool) -> tuple[tuple, np.ndarray, tuple]:
+    def _setting(self, site: Site, least: int) -> tuple[tuple, np.ndarray, tuple]:
         survey, rules = self.surveys[site.block], self.job.manifest.parking
-        spots, shown = self._spots(site.block, site.tiles, fallback)
+        spots, shown = self._spots(site.block, site.tiles, least)
         grid = survey.grid.copy() if site.kept_empty else survey.grid
         for window in site.kept_empty:
             grid[survey.cells(window)] = 0
-        needed = 0.0 if fallback else PAVED if survey.line_spots is None else 1.0
+        real, gaps = self._to_follow[site.block]
+        wanted = (least, survey.line_spots is not None)
         ground = (grid, shown, survey.cell, survey.frame, self._inverses[site.block])
-        return ground, spots, (needed, IN_ROWS[rules.arrangement], float(rules.clearance))
+        return ground, spots, (wanted, IN_ROWS[rules.arrangement], (float(rules.clearance), *gaps), real)
 
     def park(
-        self, lots: np.ndarray, sizes: np.ndarray, fallback: bool, seeds: np.ndarray, threads: Executor
+        self, lots: np.ndarray, sizes: np.ndarray, least: int, seeds: np.ndarray, threads: Executor
     ) -> tuple[np.ndarray, np.ndarray]:
         """Try each of `sizes` in its lot, and return which found room and where. `lots` is sorted."""
         active, counts = np.unique(lots, return_counts=True)
@@ -110,10 +135,14 @@ class Lots:
         there = there[np.argsort(self.standing_lots[there], kind="stable")]
         ends = [self.standing_lots[there].searchsorted(active, side) for side in ("left", "right")]
         orders = np.column_stack([seeds[active], *ends, counts.cumsum() - counts, counts.cumsum()])
-        standing, placed, parked = self.standing[there], np.zeros(len(lots), bool), np.zeros((len(lots), 6))
+        standing, placed, parked = (
+            self.standing[there],
+            np.zeros(len(lots), bool),
+            np.zeros((len(lots), parking.COLUMNS)),
+        )
 
         def fill(run: np.ndarray) -> None:
-            setting = self._setting(self.sites[self.site_of[active[run[0]]]], fallback)
+            setting = self._setting(self.sites[self.site_of[active[run[0]]]], least)
             parking.park_lots(*setting, orders[run], standing, sizes, placed, parked)
 
         list(threads.map(fill, np.split(np.arange(len(active)), np.flatnonzero(np.diff(self.site_of[active])) + 1)))
@@ -123,16 +152,18 @@ class Lots:
 
 
 def distribute(lots: Lots, rows: np.ndarray, seed: int, threads: Executor) -> np.ndarray:
-    """Fill in where each of `rows` stands, and return which found room."""
+    """Fill in where each of `rows` stands, and return the kind of ground that it settled for, or 0 if it found none."""
     rng = np.random.default_rng([seed, 3])
     sizes = np.c_[rows["length"], rows["span"]].astype(float)
-    spots, lot_of, fell_back = np.zeros((len(rows), 6)), np.full(len(rows), -1), np.zeros(len(rows), bool)
+    spots = np.zeros((len(rows), parking.COLUMNS))
+    lot_of = np.full(len(rows), -1)
+    kinds = np.zeros(len(rows), np.uint8)
     has_zones = any(survey.line_spots is not None for survey in lots.surveys)
-    for fallback in (False, True):
-        if lot_of.min(initial=0) >= 0:
+    for least in (PREFERRED, PAVEMENT, FIELD, OPEN):
+        if kinds.all():
             break
-        room, refusals = lots.room(fallback), np.zeros(len(lots.blocks))
-        for _ in range(LAST_ROUNDS if fallback or has_zones else ROUNDS):
+        room, refusals = lots.room(least), np.zeros(len(lots.blocks))
+        for _ in range(LAST_ROUNDS if least == OPEN or has_zones else ROUNDS):
             waiting = rng.permutation(np.flatnonzero(lot_of < 0))
             odds = (room * ODDS_AFTER_REFUSAL**refusals * (refusals < MOST_REFUSALS)).cumsum()
             if not (len(waiting) and odds[-1]):
@@ -141,15 +172,17 @@ def distribute(lots: Lots, rows: np.ndarray, seed: int, threads: Executor) -> np
             ends = np.ceil(odds / odds[-1] * len(waiting) - rng.random()).astype(int).clip(0, len(waiting))
             chosen, seeds = np.arange(len(ends)).repeat(np.diff(ends, prepend=0)), rng.integers(2**32, size=len(ends))
             dealt = waiting[np.lexsort((-sizes[waiting].prod(1), chosen))]  # small ones fit the gaps of large ones
-            placed, parked = lots.park(chosen, sizes[dealt], fallback, seeds, threads)
-            spots[dealt[placed]], lot_of[dealt[placed]], fell_back[dealt[placed]] = parked, chosen[placed], fallback
-            refusals[np.unique(chosen[~placed])] += 1
+            placed, parked = lots.park(chosen, sizes[dealt], least, seeds, threads)
+            spots[dealt[placed]], lot_of[dealt[placed]], kinds[dealt[placed]] = parked, chosen[placed], least
+            refused, taken = (np.bincount(chosen[some], minlength=len(refusals)) for some in (~placed, placed))
+            refusals += refused > taken
     blocks, layouts = lots.blocks[lot_of], lots.layouts[lot_of]
     corners = np.array([(survey.block.scene, *survey.block.window[:2]) for survey in lots.surveys])[blocks]
     zoned = np.array([survey.line_spots is not None for survey in lots.surveys])[blocks]
     rows["block"], rows["layout"], rows["scene"] = blocks, layouts, corners[:, 0]
     rows["x"], rows["y"] = spots[:, parking.X] + corners[:, 1], spots[:, parking.Y] + corners[:, 2]
     rows["heading"] = spots[:, parking.HEADING] % 360
-    cases = [spots[:, parking.ON_LINE] > 0, zoned, fell_back | (lots.job.manifest.parking.ground == "any")]
+    rows["seed"] = seeds_at(spots[:, parking.PLACE], rows["seed"])
+    cases = [spots[:, parking.ON_LINE] > 0, zoned, (kinds < PAVEMENT) | (lots.job.manifest.parking.ground == "any")]
     rows["ground"] = np.select(cases, list(map(GROUNDS.index, ("line", "zone", "other"))), GROUNDS.index("pavement"))
-    return lot_of >= 0
+    return kinds

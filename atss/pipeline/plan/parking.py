@@ -2,17 +2,32 @@
 
 import numpy as np
 
+from atss.aircraft.airframes.equipment import GATE, STAND, TAXIWAY
 from atss.kernels import kernel, unsigned
-from atss.pipeline.survey.grid import EITHER_WAY, ONE_WAY, OPEN, PREFERRED
+from atss.pipeline.survey.grid import EITHER_WAY, FIELD, ONE_WAY, OPEN, PAVEMENT
 
-X, Y, HEADING, LENGTH, SPAN, ON_LINE = range(6)  # columns of a parked aircraft
+X, Y, HEADING, LENGTH, SPAN, ON_LINE, PLACE, COLUMNS = range(8)  # of a parked aircraft
 ATTEMPTS = 60
+BESIDE_REAL = 12  # attempts before those, at an empty stand in a row of real aircraft
+FURTHEST_STAND = 3  # from the real one
 MOST_MISSES = 8  # in a row, after which the layout counts as full
+PAVED = 0.9  # of the ground under an aircraft that must be of the kind wanted, where there are no zones
+DIAMOND = 1.05  # that ground: its shares of the half span and the half length add up to less than this
+# In metres.
+PULL_IN, NOSE_ROOM = 50.0, 2.0  # an aircraft that faces a building this near pulls up to it, and leaves this much
+BRIDGE_ROOT = (10.0, 14.0, 18.0)  # ahead of the nose, where a jet bridge needs a building
+VERGE = 20.0  # past both wing tips. If the pavement has ended there, it is a taxiway or a runway
+REMOTE = 150.0  # from any real aircraft, where no vehicles come
 
 
 @kernel
-def _stands(grid: np.ndarray, cell: int, frame: np.ndarray, inverse: np.ndarray, at: np.ndarray, needed: float) -> bool:
-    """Whether every cell under the aircraft's rectangle is free, and `needed` of them preferred."""
+def _stands(grid: np.ndarray, cell: int, frame: np.ndarray, inverse: np.ndarray, at: np.ndarray, wanted: tuple) -> bool:
+    """Whether every cell under the aircraft's rectangle is free, and its ground is at least of the kind wanted.
+
+    That is all of the rectangle if `strict`, and otherwise most of the diamond between nose, wing tips and tail.
+    """
+    least, strict = wanted
+    needed, limit = (1.0, 3.0) if strict else (PAVED, DIAMOND)
     sin, cos = np.sin(np.radians(at[HEADING])), np.cos(np.radians(at[HEADING]))
     half_span, half_length = at[SPAN] / 2, at[LENGTH] / 2
     reach_x = (
@@ -36,18 +51,20 @@ def _stands(grid: np.ndarray, cell: int, frame: np.ndarray, inverse: np.ndarray,
     half_span += (abs(right_x) + abs(right_y)) * cell / 2
     half_length += (abs(ahead_x) + abs(ahead_y)) * cell / 2
     under = preferred = 0
-    # A little over what the rectangle can hold, so that a hopeless spot is dropped early.
+    # A little over what the diamond can hold, so that a hopeless spot is dropped early.
     cells = 4 * half_span * half_length / (abs(right_x * ahead_y - right_y * ahead_x) * cell * cell)
-    most_unpaved = (1 - needed) * (1.2 * cells + 8) + 1e9 * (needed == 0)
+    most_unpaved = (1 - needed) * (0.7 * cells + 8)
     x, y = at[X], at[Y]
     first, last = int((x - reach_x) / cell), int((x + reach_x) / cell) + 1
     for row in range(int((y - reach_y) / cell), int((y + reach_y) / cell) + 1):
         dy, blocked = (row + 0.5) * cell - y, 0
         for column in range(first, last):  # with no branch, so that it runs several cells at a time
             dx, kind = (column + 0.5) * cell - x, grid[unsigned(row), unsigned(column)]
-            inside = (abs(dx * right_x + dy * right_y) <= half_span) & (abs(dx * ahead_x + dy * ahead_y) <= half_length)
-            under += inside
-            preferred += inside & (kind == PREFERRED)
+            across, along = abs(dx * right_x + dy * right_y) / half_span, abs(dx * ahead_x + dy * ahead_y) / half_length
+            inside = (across <= 1) & (along <= 1)
+            counts = inside & (across + along <= limit)
+            under += counts
+            preferred += counts & (kind >= least)
             blocked += inside & (kind < OPEN)
         if blocked or under - preferred > most_unpaved:
             return False
@@ -75,66 +92,146 @@ def _is_clear(inverse: np.ndarray, at: np.ndarray, others: np.ndarray, clearance
 
 
 @kernel
-def _beside(frame: np.ndarray, at: np.ndarray, neighbour: np.ndarray, side: float, clearance: float) -> None:
-    """Wing tip to wing tip with a neighbour, noses level."""
-    sin, cos = np.sin(np.radians(neighbour[HEADING])), np.cos(np.radians(neighbour[HEADING]))
-    right = side * ((neighbour[SPAN] + at[SPAN]) / 2 + clearance + np.random.uniform(1, 0.25 * at[SPAN] + 1))
-    ahead = (neighbour[LENGTH] - at[LENGTH]) / 2 + np.random.uniform(-0.03, 0.03) * at[LENGTH]
+def _offset(frame: np.ndarray, at: np.ndarray, right: float, ahead: float) -> tuple[float, float]:
+    """The pixel so many metres to starboard and ahead of an aircraft's middle."""
+    sin, cos = np.sin(np.radians(at[HEADING])), np.cos(np.radians(at[HEADING]))
     east, north = right * cos + ahead * sin, ahead * cos - right * sin
-    at[X] = neighbour[X] + frame[0, 0] * east + frame[0, 1] * north
-    at[Y] = neighbour[Y] + frame[1, 0] * east + frame[1, 1] * north
+    return at[X] + frame[0, 0] * east + frame[0, 1] * north, at[Y] + frame[1, 0] * east + frame[1, 1] * north
+
+
+@kernel
+def _kind_at(ground: tuple, at: np.ndarray, right: float, ahead: float) -> int:
+    """Past the block's edge, pavement is taken to go on."""
+    grid, _, cell, frame, _ = ground
+    x, y = _offset(frame, at, right, ahead)
+    is_inside = 0 <= x < grid.shape[1] * cell and 0 <= y < grid.shape[0] * cell
+    return grid[int(y / cell), int(x / cell)] if is_inside else PAVEMENT
+
+
+@kernel
+def _beside(frame: np.ndarray, at: np.ndarray, neighbour: np.ndarray, stands: float, spacing: tuple) -> None:
+    """So many stands to starboard of a neighbour, noses level."""
+    clearance, least_gap, most_gap = spacing
+    gap = max(np.random.uniform(least_gap, most_gap) * at[SPAN], clearance + np.random.uniform(1, 3))
+    right = stands * ((neighbour[SPAN] + at[SPAN]) / 2 + gap)
+    ahead = (neighbour[LENGTH] - at[LENGTH]) / 2 + np.random.uniform(-0.03, 0.03) * at[LENGTH]
+    at[X], at[Y] = _offset(frame, neighbour, right, ahead)
     at[HEADING], at[ON_LINE] = neighbour[HEADING] + np.random.uniform(-1.5, 1.5), 0
+
+
+@kernel
+def _row_end(inverse: np.ndarray, members: np.ndarray, side: float) -> int:
+    sin, cos = np.sin(np.radians(members[0, HEADING])), np.cos(np.radians(members[0, HEADING]))
+    right = members[:, X] * (inverse[0, 0] * cos - inverse[1, 0] * sin)
+    right += members[:, Y] * (inverse[0, 1] * cos - inverse[1, 1] * sin)
+    return (side * right).argmax()
+
+
+@kernel
+def _nearest(real: np.ndarray, at: np.ndarray) -> int:
+    return ((real[:, X] - at[X]) ** 2 + (real[:, Y] - at[Y]) ** 2).argmin()
+
+
+@kernel
+def _on_spot(at: np.ndarray, spot: np.ndarray, cell: int, real: np.ndarray, lines_up: bool) -> None:
+    x, y, axis, on_line = spot
+    play = 0.0 if on_line else cell / 2
+    at[X], at[Y], at[ON_LINE] = x + np.random.uniform(-play, play), y + np.random.uniform(-play, play), on_line
+    if on_line == EITHER_WAY:
+        at[HEADING] = axis + 180 * np.random.randint(2)
+    elif on_line == ONE_WAY:
+        at[HEADING] = axis
+    elif lines_up and not on_line and axis >= 0:  # across the zone's long side, so that a row runs along it
+        at[HEADING] = axis + 90 + 180 * np.random.randint(2)
+    elif lines_up and len(real):
+        at[HEADING] = real[_nearest(real, at), HEADING] + np.random.uniform(-3, 3)
+    else:
+        at[HEADING] = np.random.uniform(0, 360)
+
+
+@kernel
+def _fits(ground: tuple, at: np.ndarray, others: np.ndarray, wanted: tuple, clearance: float) -> bool:
+    grid, shown, cell, frame, inverse = ground
+    return (
+        _is_clear(inverse, at, others, clearance)  # the cheapest test first
+        and _stands(grid, cell, frame, inverse, at, (OPEN if at[ON_LINE] else wanted[0], wanted[1]))
+        and shown[int(at[Y] / cell), int(at[X] / cell)]
+    )
+
+
+@kernel
+def _pull_in(ground: tuple, at: np.ndarray, others: np.ndarray, wanted: tuple, clearance: float) -> None:
+    """Move an aircraft that fits up to a building ahead of it, if it fits there too."""
+    for ahead in np.arange(NOSE_ROOM, PULL_IN, NOSE_ROOM):
+        if _kind_at(ground, at, 0.0, at[LENGTH] / 2 + ahead) == OPEN:
+            before = at[X], at[Y]
+            at[X], at[Y] = _offset(ground[3], at, 0.0, ahead - NOSE_ROOM)
+            if not _fits(ground, at, others, wanted, clearance):
+                at[X], at[Y] = before
+            return
+
+
+@kernel
+def _place_of(ground: tuple, at: np.ndarray, real: np.ndarray) -> int:
+    """What the ground around a parked aircraft says that it is: at a gate, on an open stand, or on the move."""
+    if _kind_at(ground, at, 0.0, 0.0) < PAVEMENT:
+        return STAND
+    built = 0
+    for ahead in BRIDGE_ROOT:
+        built += _kind_at(ground, at, -0.35 * at[SPAN], at[LENGTH] / 2 + ahead) == OPEN
+    verges = 0
+    for side in (-1.0, 1.0):
+        kind = _kind_at(ground, at, side * (at[SPAN] / 2 + VERGE), 0.0)
+        verges += (kind == OPEN) + 2 * (kind == FIELD)
+    if len(real):
+        other, inverse = real[_nearest(real, at)], ground[4]
+        dx, dy = other[X] - at[X], other[Y] - at[Y]
+        if np.hypot(inverse[0, 0] * dx + inverse[0, 1] * dy, inverse[1, 0] * dx + inverse[1, 1] * dy) > REMOTE:
+            return TAXIWAY
+    if verges >= 2:
+        return TAXIWAY
+    return GATE if built == len(BRIDGE_ROOT) else STAND
 
 
 @kernel
 def _park(
     ground: tuple, spots: np.ndarray, standing: np.ndarray, sizes: np.ndarray, rules: tuple, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Those of `sizes` (length, span) that found room: their indexes, and their rows of X to ON_LINE.
+    """Those of `sizes` (length, span) that found room: their indexes, and their rows of X to PLACE.
 
     A spot is x, y, a heading to line up with or -1, and the way of facing on a line, or 0. `shown` marks the cells
-    that some tile shows.
+    that some tile shows. Where there are `real` aircraft to follow, the spots that are nearest to them come first.
     """
-    grid, shown, cell, frame, inverse = ground
-    needed, in_rows, clearance = rules
+    _, _, cell, frame, inverse = ground
+    wanted, in_rows, spacing, real = rules
+    clearance, is_zoned = spacing[0], wanted[1]
     np.random.seed(seed)
-    parked = np.empty((len(standing) + len(sizes), 6))
+    parked = np.empty((len(standing) + len(sizes), COLUMNS))
     parked[: len(standing)] = standing
     placed, count, misses, row_start = np.empty(len(sizes), np.int64), len(standing), 0, -1
     for index in range(len(sizes)):
-        at = parked[count]
+        at, others = parked[count], parked[:count]
         at[LENGTH], at[SPAN] = sizes[index, 0], sizes[index, 1]
-        joins = row_start >= 0 and np.random.random() < in_rows
+        lines_up = np.random.random() < in_rows
         misses += 1
-        for attempt in range(0 if joins else 2, ATTEMPTS):
-            if attempt < 2:
-                members = parked[row_start:count]
-                sin, cos = np.sin(np.radians(members[0, HEADING])), np.cos(np.radians(members[0, HEADING]))
-                right = members[:, X] * (inverse[0, 0] * cos - inverse[1, 0] * sin)
-                right += members[:, Y] * (inverse[0, 1] * cos - inverse[1, 1] * sin)
-                _beside(frame, at, members[right.argmin() if attempt else right.argmax()], 1.0 - 2 * attempt, clearance)
+        beside_real = BESIDE_REAL if lines_up and len(real) else 0
+        row_ends = 2 if lines_up and row_start >= 0 and not len(real) else 0
+        for attempt in range(beside_real + row_ends + ATTEMPTS):
+            side = 1.0 - 2 * (attempt % 2)
+            if attempt < beside_real:
+                stands = side * np.random.randint(1, FURTHEST_STAND + 1)
+                _beside(frame, at, real[np.random.randint(len(real))], stands, spacing)
+            elif attempt < row_ends:
+                _beside(frame, at, others[row_start + _row_end(inverse, others[row_start:], side)], side, spacing)
             else:
-                x, y, axis, on_line = spots[np.random.randint(len(spots))]
-                play = 0.0 if on_line else cell / 2
-                at[X], at[Y], at[ON_LINE] = (
-                    x + np.random.uniform(-play, play),
-                    y + np.random.uniform(-play, play),
-                    on_line,
-                )
-                if on_line == EITHER_WAY:
-                    at[HEADING] = axis + 180 * np.random.randint(2)
-                elif on_line == ONE_WAY:
-                    at[HEADING] = axis
-                elif on_line or axis < 0 or (not joins and np.random.random() > in_rows):
-                    at[HEADING] = np.random.uniform(0, 360)
-                else:  # across the zone's long side, so that a row runs along it
-                    at[HEADING] = axis + 90 + 180 * np.random.randint(2)
-            if (
-                _is_clear(inverse, at, parked[:count], clearance)  # the cheapest test first
-                and _stands(grid, cell, frame, inverse, at, 0.0 if at[ON_LINE] else needed)
-                and shown[int(at[Y] / cell), int(at[X] / cell)]
-            ):
-                row_start = -1 if at[ON_LINE] else count if attempt >= 2 else row_start
+                searched = ((attempt - beside_real + 1) / ATTEMPTS) ** 2 if len(real) else 1.0
+                spot = spots[int(np.random.random() * searched * len(spots))]
+                _on_spot(at, spot, cell, real, lines_up or (is_zoned and np.random.random() < in_rows))
+            if _fits(ground, at, others, wanted, clearance):
+                if len(real):
+                    _pull_in(ground, at, others, wanted, clearance)
+                at[PLACE] = STAND if is_zoned else _place_of(ground, at, real)
+                row_start = -1 if at[ON_LINE] else count if attempt >= row_ends else row_start
                 placed[count - len(standing)] = index
                 count, misses = count + 1, 0
                 break
@@ -159,5 +256,5 @@ def park_lots(
         found, rows = _park(ground, spots, standing[first_standing:last_standing], sizes[first:last], rules, seed)
         for number in range(len(found)):
             placed[first + found[number]] = True
-            for column in range(6):
+            for column in range(COLUMNS):
                 parked[first + found[number], column] = rows[number, column]

@@ -10,7 +10,7 @@ from atss.pipeline.survey.grid import OPEN, PREFERRED, Survey
 from atss.scenes.window import Window
 
 TILE = np.dtype([("block", "i4"), ("layout", "i4"), ("index", "i4"), ("empty", "?")])
-ROOMY = 0.2  # the share of a tile that must be pavement for it to be worth revisiting
+ROOMY = 0.1  # the share of a tile that must be pavement for it to be worth revisiting
 
 
 # How much a tile is wanted, from least to most.

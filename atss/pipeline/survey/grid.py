@@ -1,16 +1,19 @@
 """What the survey finds in a block: a grid of what its ground allows, and how the sensor saw it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from atss.pipeline.survey.blocks import Block
+from atss.pipeline.survey.neighbours import Neighbour
 from atss.scenes.look import Look
 from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
-NODATA, TAKEN, OPEN, PREFERRED = range(4)  # PREFERRED is a zone's area, or pavement where there are no zones
+# From OPEN up, an aircraft could stand there. OPEN itself may be a roof, a car park, cloud or water. PREFERRED is a
+# zone's area, or the apron where there are no zones.
+NODATA, TAKEN, OPEN, FIELD, PAVEMENT, PREFERRED = range(6)
 EITHER_WAY, ONE_WAY, ANY_WAY = 1, 2, 3  # how an aircraft may face on a line, a stand's lead-in, and a stand's point
 
 
@@ -25,6 +28,7 @@ class Survey:
     kept: np.ndarray  # for each tile, whether it is worth writing
     trace: Trace | None  # of the whole scene, on its first block
     ambient: float | None = None  # the sky's share of the light, where the shadows show it
+    neighbours: list[Neighbour] = field(default_factory=list)  # the real aircraft
     axes: np.ndarray | None = None  # for each cell of a zone, the heading of that zone's long side
     line_spots: np.ndarray | None = None  # x, y, heading and way of facing, on the zones' lines and points
 

@@ -13,8 +13,9 @@ from atss.pipeline.job.scenes import Scene
 from atss.pipeline.survey.blocks import Block, Tiling, blocks_of
 from atss.pipeline.survey.grid import NODATA, OPEN, PREFERRED, TAKEN, Survey
 from atss.pipeline.survey.light import measure_light
+from atss.pipeline.survey.neighbours import find_neighbours
 from atss.scenes.look import measure_look
-from atss.scenes.pavement import find_pavement
+from atss.scenes.pavement import classify_ground
 from atss.scenes.traces import trace_of
 from atss.scenes.window import Window
 
@@ -62,13 +63,18 @@ def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -
     cell = max(1, round((CELL_METRES if scene.zones is None else ZONE_CELL_METRES) / scene.gsd))
     rows, columns = window.height // cell, window.width // cell  # part cells at the edge are not used
     grid = np.full((math.ceil(window.height / cell), math.ceil(window.width / cell)), TAKEN, np.uint8)
-    if rows and columns:
-        whole = np.s_[: rows * cell, : columns * cell]
-        paved = scene.zones is None and (not prefer_pavement or find_pavement(rgb[whole], cell, look.levels))
-        grid[:rows, :columns] = np.where(paved, PREFERRED, OPEN)
     frame = raster.ground.frame(window.x + window.width / 2, window.y + window.height / 2)
+    neighbours = find_neighbours(scene.labels, rgb, window, frame, scene.gsd)
+    if scene.zones is not None or not prefer_pavement:
+        grid[:rows, :columns] = PREFERRED if scene.zones is None else OPEN
+    elif rows and columns:
+        aircraft = np.array([(one.x, one.y, one.length / scene.gsd) for one in neighbours])
+        grid[:rows, :columns] = OPEN + classify_ground(
+            rgb[: rows * cell, : columns * cell], cell, look.levels, aircraft
+        )
     trace = trace_of(raster, rgb if reach == raster.extent else None) if window[:2] == (0, 0) else None
-    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), has_data | tiling.keeps_blank, trace, ambient)
+    kept = has_data | tiling.keeps_blank
+    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), kept, trace, ambient, neighbours)
     if scene.zones is not None:
         from atss.pipeline.survey.zones import apply_zones
 
