@@ -22,7 +22,7 @@ PALE_QUANTILE = 0.98  # above it, pixels show the light's colour
 # The darkest and palest things have colours of their own, so only a share of their tint is the light's.
 BLACK_TINT, WHITE_TINT, MOST_WHITE_TINT = 0.5, 0.7, 12
 COLOUR_GAIN = 3  # edges of colour are about this much fainter than those of brightness
-USUAL_GLARE = 1.15  # white paint against the scene's white, which the tone curve has rolled off
+USUAL_GLARE = 1.2  # white paint against the scene's white, which the tone curve has rolled off
 
 
 class Look(NamedTuple):

@@ -68,7 +68,7 @@ def _gaussians(blur: float, sharpening: float) -> tuple[tuple[float, float], ...
 
 def reach_of(blur: float) -> int:
     """Pixels that `point_spread` reaches."""
-    return math.ceil(3.5 * blur) + 1
+    return math.ceil(3 * blur) + 1
 
 
 @lru_cache(maxsize=256)

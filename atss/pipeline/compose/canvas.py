@@ -38,14 +38,15 @@ def _overlap(valid: np.ndarray, shape: tuple, left: int, top: int) -> tuple[int,
 
 
 @kernel
-def _darken(canvas: tuple, left: int, top: int, shadow: np.ndarray, black: tuple, loss: float) -> None:
+def _darken(canvas: tuple, left: int, top: int, shadow: np.ndarray, black: tuple, ambient: float) -> None:
     pixels, bare, valid, limits = canvas
     first_row, last_row, first_column, last_column = _overlap(valid, shadow.shape, left, top)
     for row in range(first_row, last_row):
         for column in range(first_column, last_column):
             y, x, depth = unsigned(top + row), unsigned(left + column), shadow[unsigned(row), unsigned(column)]
             if depth > 2 and valid[y, x]:
-                share = f32(depth) * f32(loss / 255)
+                # Light adds linearly, and pixel values go about as its square root.
+                share = f32(1) - np.sqrt(max(f32(1) - f32(depth) * f32((1 - ambient) / 255), f32(0)))
                 for band in range(len(black)):
                     # From the bare ground, so that two shadows are no darker than one.
                     value = bare[y, x, band] - max(bare[y, x, band] - f32(black[band]), f32(0)) * share
@@ -131,7 +132,7 @@ class Canvas:
         return tuple(self.stretch.native(np.array(rgb, np.float32)).tolist())
 
     def shadow(self, sprite: Sprite, black: tuple[float, ...], ambient: float) -> None:
-        _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), 1 - ambient**0.5)
+        _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), ambient)
 
     def paint(self, sprite: Sprite, look: Look, seed: int, surround: tuple[float, ...] | None, matched: bool) -> None:
         """If `matched`, it is put through the scene's sensor. With its own `surround`, it is Poisson-blended."""

@@ -17,12 +17,15 @@ from atss.scenes.sensor import BLOCK, BURNT, COSINES, KNEE, jpeg_steps, light_of
 
 FAINTEST = 0.004  # cover; less would not change a level
 RED, GREEN, BLUE = 0.299, 0.587, 0.114  # shares of brightness, as JPEG has them
-COLOUR_REACH = 1.5  # sigmas
+GREY, WHITE = 0.6, 0.95  # shares of the scene's white, between which paint comes to glare
+# Edges are measured after the tone curve and made before it. With these, drawn edges have the profile of real aircraft's.
+BLUR_GAIN, SHARPENING_GAIN = 1.1, 0.7
+COLOUR_REACH = 2  # sigmas
 LEAST_CHANGE = 3.0  # levels; a block that nothing has changed by more is left as it is
 
 
 @kernel
-def _separate(colour: np.ndarray, glare: tuple) -> tuple[np.ndarray, np.ndarray]:
+def _separate(colour: np.ndarray, glare: tuple, white: float) -> tuple[np.ndarray, np.ndarray]:
     """Light and cover; and at half size, red and blue less brightness, and cover. Each is times the cover."""
     height, width = colour.shape[:2]
     fine, coarse = np.zeros((height, width, 2), np.float32), np.zeros((height // 2 + 1, width // 2 + 1, 3), np.float32)
@@ -30,8 +33,11 @@ def _separate(colour: np.ndarray, glare: tuple) -> tuple[np.ndarray, np.ndarray]
         for column in range(width):
             cover = colour[row, column, 3]
             if cover > 0:
-                red, green = colour[row, column, 0] * f32(glare[0]), colour[row, column, 1] * f32(glare[1])
-                blue = colour[row, column, 2] * f32(glare[2])
+                red, green, blue = colour[row, column, 0], colour[row, column, 1], colour[row, column, 2]
+                whiteness = min(max((green / (cover * f32(white)) - f32(GREY)) / f32(WHITE - GREY), f32(0)), f32(1))
+                red += red * whiteness * f32(glare[0] - 1)
+                green += green * whiteness * f32(glare[1] - 1)
+                blue += blue * whiteness * f32(glare[2] - 1)
                 brightness = f32(RED) * red + f32(GREEN) * green + f32(BLUE) * blue
                 level = brightness / cover
                 fine[row, column, 0], fine[row, column, 1] = brightness * level, cover
@@ -76,9 +82,9 @@ def _colour_spread(blur: float) -> np.ndarray:
 
 def photograph(sprite: Sprite, ground: np.ndarray, look: Look) -> np.ndarray:
     """The sprite's colour, as the sensor would see it on this displayed `ground`."""
-    fine, coarse = _separate(sprite.colour, look.glare)
+    fine, coarse = _separate(sprite.colour, look.glare, float(look.levels[1][1]))
     if sprite.blur:
-        taps = point_spread(sprite.blur, look.sharpening, sprite.blurred)
+        taps = point_spread(BLUR_GAIN * sprite.blur, SHARPENING_GAIN * look.sharpening, sprite.blurred)
         fine = cv2.sepFilter2D(fine, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
     taps = _colour_spread(round(look.colour_blur, 1))
     coarse = cv2.sepFilter2D(coarse, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)

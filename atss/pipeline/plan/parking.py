@@ -7,7 +7,7 @@ from atss.kernels import kernel, unsigned
 from atss.pipeline.survey.grid import EITHER_WAY, FIELD, ONE_WAY, OPEN, PAVEMENT
 
 X, Y, HEADING, LENGTH, SPAN, ON_LINE, PLACE, COLUMNS = range(8)  # of a parked aircraft
-ATTEMPTS = 60
+ATTEMPTS, ATTEMPTS_NEAR_REAL = 60, 240  # those search outwards from the real aircraft
 BESIDE_REAL = 12  # attempts before those, at an empty stand in a row of real aircraft
 FURTHEST_STAND = 3  # from the real one
 MOST_MISSES = 8  # in a row, after which the layout counts as full
@@ -205,6 +205,7 @@ def _park(
     _, _, cell, frame, inverse = ground
     wanted, in_rows, spacing, real = rules
     clearance, is_zoned = spacing[0], wanted[1]
+    attempts = ATTEMPTS_NEAR_REAL if len(real) else ATTEMPTS
     np.random.seed(seed)
     parked = np.empty((len(standing) + len(sizes), COLUMNS))
     parked[: len(standing)] = standing
@@ -216,7 +217,7 @@ def _park(
         misses += 1
         beside_real = BESIDE_REAL if lines_up and len(real) else 0
         row_ends = 2 if lines_up and row_start >= 0 and not len(real) else 0
-        for attempt in range(beside_real + row_ends + ATTEMPTS):
+        for attempt in range(beside_real + row_ends + attempts):
             side = 1.0 - 2 * (attempt % 2)
             if attempt < beside_real:
                 stands = side * np.random.randint(1, FURTHEST_STAND + 1)
@@ -224,7 +225,7 @@ def _park(
             elif attempt < row_ends:
                 _beside(frame, at, others[row_start + _row_end(inverse, others[row_start:], side)], side, spacing)
             else:
-                searched = ((attempt - beside_real + 1) / ATTEMPTS) ** 2 if len(real) else 1.0
+                searched = ((attempt - beside_real + 1) / attempts) ** 2 if len(real) else 1.0
                 spot = spots[int(np.random.random() * searched * len(spots))]
                 _on_spot(at, spot, cell, real, lines_up or (is_zoned and np.random.random() < in_rows))
             if _fits(ground, at, others, wanted, clearance):

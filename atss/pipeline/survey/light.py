@@ -8,11 +8,12 @@ from atss.scenes.look import Look
 from atss.scenes.sensor import light_of
 
 # A box's pixels, from the darkest to the brightest: the core of the shadow, the ground, and the top of the fuselage.
-SHADOW, GROUND, PAINT = (0.003, 0.02), (0.4, 0.6), (0.94, 0.99)
+SHADOW, GROUND, PAINT = (0.01, 0.035), (0.4, 0.6), (0.94, 0.99)
 FEWEST_AIRCRAFT, MOST_AIRCRAFT = 3, 40
 FEWEST_PIXELS, ENOUGH_PIXELS = 400, 4000  # in a box; under the first, no pixel is wholly shadow
 WHITE_PAINT = 0.85  # of the scene's white. Darker aircraft are grey, and say nothing of how white would look
-GLARE_RANGE = (0.85, 1.35)
+DRAWN_WHITE = 0.94  # of full white, which is what drawn paint comes to with its wear and its shading
+GLARE_RANGE = (0.9, 1.4)
 MOST_SHADOW_TINT = 20  # levels
 DARKEST_AMBIENT = 0.02
 # With no aircraft to go by, ground of this many square metres is taken to hold something that casts a shadow, if it
@@ -40,7 +41,7 @@ def _glare(paints: np.ndarray, look: Look) -> tuple[float, ...]:
     if len(paints) < FEWEST_AIRCRAFT:
         return look.glare
     seen = np.sqrt([light_of(value) for value in np.median(paints, axis=0).astype(np.float32)])
-    return tuple((seen / white).clip(*GLARE_RANGE).tolist())
+    return tuple((seen / (DRAWN_WHITE * white)).clip(*GLARE_RANGE).tolist())
 
 
 def _overcast(rgb: np.ndarray, valid: np.ndarray, black: float) -> float | None:
