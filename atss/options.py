@@ -22,5 +22,5 @@ REPORT_CROPS = 3000
 EVALUATION_STEPS = 600
 EVALUATION_SEEDS = 3
 BOOTSTRAP_MINUTES = 30.0
-SURE = 0.5  # the score from which a found aircraft is taken for one
-DOUBTFUL = 0.25  # and that under which it is taken for ground
+SURE = 0.7  # the score from which a found aircraft is taken for one
+DOUBTFUL = 0.4  # and that under which it is taken for ground

@@ -23,6 +23,7 @@ PLAIN = 0.9  # the score of an aircraft that is plainly one
 FEWEST_PIXELS = 20  # of the scene's; cars and roof fittings pass for anything smaller
 ENOUGH = 12  # to show
 NAMED = 3
+THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Sighted(NamedTuple):
@@ -66,9 +67,9 @@ def plain_aircraft(
     rasters: Sequence[Raster], area: float, known: Mapping[Path, Sequence[Label]] | None = None
 ) -> list[Sighted]:
     """Those seen in a sample, less any that touch the labels `known` for their scene."""
-    pieces, threads = _sample(rasters, area), min(os.cpu_count() or 1, 8)
+    pieces = _sample(rasters, area)
     found: list[Sighted] = []
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         for piece, labels in zip(pieces, pool.map(_look, pieces), strict=True):
             raster = piece.sight.raster
             own = (known or {}).get(raster.path, ())

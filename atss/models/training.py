@@ -129,7 +129,8 @@ def pull(keep: float, step: int) -> float:
 
 @torch.no_grad()
 def follow(average: nn.Module, live: nn.Module, share: float | Tensor) -> None:
-    averaged = list(average.parameters())
-    gaps = torch._foreach_sub(list(live.parameters()), averaged)
+    averaged: list[Tensor] = list(average.parameters())
+    latest: list[Tensor] = list(live.parameters())
+    gaps = torch._foreach_sub(latest, averaged)
     torch._foreach_mul_(gaps, share)
     torch._foreach_add_(averaged, gaps)

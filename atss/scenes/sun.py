@@ -15,6 +15,7 @@ class Sun(NamedTuple):
     azimuth: float  # degrees clockwise from true north
     elevation: float
     origin: str = "manifest"
+    sureness: float | None = None  # of one estimated from the pixels: how far its shadows agree, from 0 to 1
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> "Sun":

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from atss.aircraft.chips.pose import Pose, find_pose, largest_part
+from atss.finding.outlines import outlines
 from atss.labels.label import Label, LabelledImage
 from atss.labels.masks import rasterise
 from atss.models import segment
@@ -22,6 +23,7 @@ from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
 MIN_SYMMETRY = 0.7
+MIN_DETECTED_SYMMETRY = 0.6  # the detector's masks are slimmer, so a pixel's error costs more
 LOOSEST = 1.45  # box over mask; beyond it the mask has lost a wing
 MIN_PIXELS, MAX_CROP = 12, 1024
 CONTEXT, PROMPT_CONTEXT = 2.0, 1.3  # times the box: to turn the chip in, and to show SAM
@@ -73,12 +75,19 @@ class Crop:
     levels: Levels
     mask: np.ndarray | None = None  # from 0 to 1
     forward: np.ndarray | None = None
+    is_rough: bool = False  # whether `forward` is a detector's
+    tight: np.ndarray | None = None  # the aircraft's own box, if that is known better than from its mask
     boxed: bool = True  # whether `box` is somebody's label
 
     def margins(self) -> np.ndarray:
         """The box's width and height over the mask's."""
         assert self.mask is not None
-        return (self.box[2:] - self.box[:2]) / np.maximum(cv2.boundingRect((self.mask > 0.5).view(np.uint8))[2:], 1)
+        sides = (
+            cv2.boundingRect((self.mask > 0.5).view(np.uint8))[2:]
+            if self.tight is None
+            else self.tight[2:] - self.tight[:2]
+        )
+        return (self.box[2:] - self.box[:2]) / np.maximum(sides, 1)
 
     def around_box(self, context: float) -> Window:
         side = min(round(context * (self.box[2:] - self.box[:2]).max()), len(self.rgb))
@@ -110,7 +119,7 @@ def crops_of(images: Sequence[LabelledImage], rejected: Counter[str]) -> Iterato
             if label.has_outline:
                 crop.mask = resize(rasterise(label.polygons, window).astype(np.float32), side, side)
             if label.forward is not None:
-                crop.forward = label.forward * scale
+                crop.forward, crop.is_rough = label.forward * scale, label.score is not None
             yield crop
 
 
@@ -153,7 +162,14 @@ def cut_chips(crops: Iterator[Crop], total: int, found: ChipSet, device: str) ->
 
 
 def _fill_masks(crops: list[Crop], device: str) -> None:
-    if not crops:
+    """The starter detector has learnt to leave out shadows and jet bridges. SAM takes those, but knows any shape."""
+    found = outlines([crop.rgb for crop in crops], [crop.box for crop in crops]) if crops else []
+    for crop, outline in zip(crops, found, strict=True):
+        if outline:
+            crop.mask, crop.tight = outline.mask.astype(np.float32), outline.box
+            if crop.forward is None:
+                crop.forward, crop.is_rough = outline.forward, True
+    if not (crops := [crop for crop in crops if crop.mask is None]):
         return
     windows = [crop.around_box(PROMPT_CONTEXT) for crop in crops]
     places = [window.within(Window(0, 0, 0, 0)) for window in windows]
@@ -183,10 +199,10 @@ def _nose_up(crop: Crop) -> Chip | str:
     """The chip, or why there is none."""
     assert crop.mask is not None
     window = crop.around_box(PROMPT_CONTEXT)
-    pose = find_pose(crop.mask[window.within(Window(0, 0, 0, 0))], crop.forward)
+    pose = find_pose(crop.mask[window.within(Window(0, 0, 0, 0))], crop.forward, crop.is_rough)
     if pose is None:
         return "with an empty mask"
-    if pose.symmetry < MIN_SYMMETRY:
+    if pose.symmetry < (MIN_DETECTED_SYMMETRY if crop.is_rough else MIN_SYMMETRY):
         return "with a lopsided mask"
     if pose.doubtful:
         return "whose nose cannot be told from the tail"

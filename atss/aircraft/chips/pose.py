@@ -9,6 +9,7 @@ import numpy as np
 from atss.pictures import resize
 
 SEARCH_SIDE = 96
+ROUGH = 20  # degrees
 FORWARD_SWEEP = 0.2  # as a slope; a straight wing stays under it
 
 
@@ -52,8 +53,8 @@ def _wing_slope(along: np.ndarray, across: np.ndarray) -> float:
     return float(np.polyfit(across[outer], along[outer], 1)[0]) if np.ptp(across[outer]) > 1 else 0.0
 
 
-def find_pose(mask: np.ndarray, forward: np.ndarray | None = None) -> Pose | None:
-    """From a square mask, or None if it is all but empty. `forward` is the direction, if the label has it."""
+def find_pose(mask: np.ndarray, forward: np.ndarray | None = None, is_rough: bool = False) -> Pose | None:
+    """From a square mask, or None if it is all but empty. `forward` is the direction, if it is known."""
     small = resize(mask.astype(np.float32), SEARCH_SIDE, SEARCH_SIDE) > 0.5
     points = np.argwhere(small)[:, ::-1] + 0.5
     if len(points) < 20:
@@ -62,7 +63,7 @@ def find_pose(mask: np.ndarray, forward: np.ndarray | None = None) -> Pose | Non
         rough = _best_mirror(small, points[::2].copy(), np.radians(np.arange(0.0, 180, 3)))[1]
         angles = rough + np.radians(np.arange(-2.5, 2.6, 0.5))
     else:
-        angles = np.array([np.arctan2(-forward[0], forward[1])])
+        angles = np.arctan2(-forward[0], forward[1]) + np.radians(np.arange(-ROUGH, ROUGH + 1) if is_rough else [0])
     symmetry, angle, offset = _best_mirror(small, points, angles)
     normal, axis = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
     mirrored = np.floor(points - 2 * (points @ normal - offset)[:, None] * normal).astype(int).clip(0, SEARCH_SIDE - 1)

@@ -51,7 +51,9 @@ def _opened(path: Path, up: str | None, forward: str | None) -> Model:
         if not ASPECTS[0] <= model.aspect <= ASPECTS[1]:
             raise AtssError(f"its span is {model.aspect:.2g} times its length, which no aircraft's is")
     if facing.doubtful:
-        log.warning("%s: which way it faces is a guess. Look at it with `atss types`, and give `up` and `forward`.", path)
+        log.warning(
+            "%s: which way it faces is a guess. Look at it with `atss types`, and give `up` and `forward`.", path
+        )
     return model
 
 

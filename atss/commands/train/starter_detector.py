@@ -23,7 +23,7 @@ from atss.storage.ownership import Claim
 from atss.storage.stores import StrPath
 from atss.workers import Workers
 
-SCENES, STEPS = 4000, 12_000
+SCENES, STEPS = 500, 3500
 SCENES_IN_PART, SIDE, WORKING_GSD = 25, 1024, 1.0
 RESOLUTIONS = (0.3, 0.4, 0.5, 0.5, 0.5, 0.6, 0.8)
 # Aircraft of each family on a square kilometre.

@@ -27,6 +27,7 @@ from atss.pipeline.job.placements import FixedAircraft, resolve_placements
 from atss.pipeline.job.replacing import prepare_replacements
 from atss.pipeline.job.scenes import Scene, open_scenes
 from atss.pipeline.job.splits import split_scenes
+from atss.pipeline.job.suns import with_suns
 from atss.scenes.traces import Trace, seen_by
 from atss.storage.files import digest, stamp, to_json
 from atss.workers import Workers
@@ -230,6 +231,7 @@ def load_job(source: ManifestSource, device: str = "auto", workers: Workers | No
             if detector.box_margin and margin.origin == "default":
                 margin = Margin(detector.box_margin, "detector")
             scenes = at_margin(scenes, given, margin.value / (detector.box_margin or margin.value))
+        scenes = with_suns(scenes) if fleets else scenes
     _warn_of_separate_classes(scenes, fleets)
     drawn = {fleet.category for fleet in fleets}
     categories = class_order(reading, scenes, drawn)
