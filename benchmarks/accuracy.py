@@ -33,6 +33,7 @@ class Row:
     manifest: dict | None = field(default_factory=dict)  # None for no synthetic data
     kinds: tuple[dict, ...] = ({},)  # each is the manifest's one entry, with these keys changed
     options: tuple[str, ...] = ()
+    made: str | None = None  # a dataset under --work that another script has made, with no empty scenes beside it
     slivers: bool = True  # the yardstick takes no notice of `iscrowd`, and trains on every box
 
 
@@ -43,6 +44,8 @@ def rows(models: Path) -> dict[str, Row]:
         "none": Row(None, {"box_margin": STATED_MARGIN}),
         "all": Row("train", options=("--synthetic-share", "0.5")),
         "none-tight": Row(None, {"box_margin": 1}),
+        "bootstrap": Row(None, None, made="bootstrap/dataset"),
+        "bootstrap-ten-1800": Row("few10-a", None, options=("--steps", "1800"), made="bootstrap/dataset"),
         "real-only": Row("train", None),
         "slivers": Row(manifest=CUT_UP),
         "no-slivers": Row(manifest=CUT_UP, slivers=False),
@@ -80,13 +83,12 @@ def main() -> None:
     def measure(name: str, seed: int) -> dict:
         row, dataset = known[name], work / f"{name}-{seed}"
         real = airbus / f"{row.real.format(letter='abc'[seed])}.json" if row.real else None
-        command = [
-            sys.executable,
-            args.shared / "yardstick/detector.py",
-            "--empty",
-            airbus / "empty.json",
-            *row.options,
-        ]
+        command = [sys.executable, args.shared / "yardstick/detector.py", *row.options]
+        if row.made:
+            command += ["--synthetic", args.work / row.made / "annotations/instances_train.json"]
+            command += ["--synthetic-root", args.work / row.made / "images/train"]
+        else:
+            command += ["--empty", airbus / "empty.json"]
         command += ["--seed", str(seed), "--val", airbus / "val.json", args.shared / "data/nwpu/aircraft.json"]
         command += ["--real", real] if real else []
         margin, missing = None, 0

@@ -56,7 +56,7 @@ def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
             shutil.rmtree(work, ignore_errors=True)
             (work / "scenes").mkdir(parents=True)
             manifest = make(backgrounds, share, work / "scenes")
-            count, (seconds, megabytes) = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers)
+            count, (seconds, megabytes, _) = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers)
             each.append(seconds / count)
             written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
             yield (

@@ -16,6 +16,7 @@ from atss.storage.files import write_json
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest process
+    all_megabytes: float  # the peak of all processes together, with shared pages counted once
 
 
 def _peak(process: psutil.Process) -> float:
@@ -24,16 +25,23 @@ def _peak(process: psutil.Process) -> float:
     return 0
 
 
+def _share(process: psutil.Process) -> float:
+    with suppress(psutil.Error):
+        return process.memory_full_info().pss / 2**20
+    return 0
+
+
 def cost(*arguments: object, status: int = 0) -> Cost:
     """Of Python with these arguments."""
-    started, peak = time.perf_counter(), 0.0
+    started, peak, together = time.perf_counter(), 0.0, 0.0
     command = [sys.executable, *map(str, arguments)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
         while psutil.wait_procs([running], timeout=0.5)[1]:
-            peak = max(peak, *map(_peak, [running, *running.children(recursive=True)]))
+            family = [running, *running.children(recursive=True)]
+            peak, together = max(peak, *map(_peak, family)), max(together, sum(map(_share, family)))
         if running.returncode != status:
             raise RuntimeError(running.stderr.read().decode())
-    return Cost(time.perf_counter() - started, peak)
+    return Cost(time.perf_counter() - started, peak, together)
 
 
 def generating(manifest: dict, work: Path, workers: int) -> Cost:

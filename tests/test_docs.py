@@ -85,14 +85,15 @@ def home(tmp_path, monkeypatch):
 
 def follow(page):
     for arguments in commands(page):
-        result = run(*arguments, *["--steps", 3] * (arguments[0] == "train"))
+        result = run(*arguments, *{"train": ["--steps", 3], "bootstrap": ["--minutes", 0.05]}.get(arguments[0], ()))
         assert result.exit_code == 0, (arguments, result.stderr)
 
 
 def test_the_tutorial(home):
     follow(ROOT / "docs/tutorial.md")
-    for block in blocks(ROOT / "docs/tutorial.md", "python"):
+    for block in blocks(ROOT / "docs/python.md", "python"):
         exec(block, {})
+    assert len(geopandas.read_file("found.gpkg")) == 9
     assert len(list(home.glob("yolo/labels/train/*.txt"))) == 8
     assert {entry["synthetic"] for entry in coco(home / "ds").anns.values()} == {True, False}
 

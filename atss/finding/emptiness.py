@@ -21,6 +21,7 @@ GLANCE, SURVEY = 2e6, 40e6  # square metres that are sampled: beside other work,
 PIECE = 384
 PLAIN = 0.9  # the score of an aircraft that is plainly one
 FEWEST_PIXELS = 20  # of the scene's; cars and roof fittings pass for anything smaller
+EDGE = 3  # pixels; a box that ends nearer than this to the scene's edge is cut by it
 ENOUGH = 12  # to show
 NAMED = 3
 THREADS = min(os.cpu_count() or 1, 8)
@@ -29,6 +30,11 @@ THREADS = min(os.cpu_count() or 1, 8)
 class Sighted(NamedTuple):
     raster: Raster
     label: Label
+
+    @property
+    def is_whole(self) -> bool:
+        window = self.label.window.grown(EDGE)
+        return window.overlap(self.raster.extent) == window
 
 
 def _shuffled(detector: Detector, sight: Sight, rng: np.random.Generator) -> Iterator[SearchPiece]:
@@ -66,7 +72,7 @@ def _look(piece: SearchPiece) -> list[Label]:
 def plain_aircraft(
     rasters: Sequence[Raster], area: float, known: Mapping[Path, Sequence[Label]] | None = None
 ) -> list[Sighted]:
-    """Those seen in a sample, less any that touch the labels `known` for their scene."""
+    """Those seen in a sample, whole ones first, less any that touch the labels `known` for their scene."""
     pieces = _sample(rasters, area)
     found: list[Sighted] = []
     with ThreadPoolExecutor(THREADS) as pool:
@@ -74,10 +80,10 @@ def plain_aircraft(
             raster = piece.sight.raster
             own = (known or {}).get(raster.path, ())
             found += [Sighted(raster, one) for one in labels if not any(other.overlap(one) for other in own)]
-            if len(found) >= ENOUGH:
+            if sum(one.is_whole for one in found) >= ENOUGH:
                 pool.shutdown(cancel_futures=True)
                 break
-    return found
+    return sorted(found, key=lambda one: not one.is_whole)
 
 
 def describe(found: Sequence[Sighted]) -> str:

@@ -51,9 +51,9 @@ def _known(label: Label, class_index: int) -> Known:
 class Pool(Sequence[Piece]):
     """Every piece that has a label, and up to as many bare ones, since a large scene is mostly bare."""
 
-    def __init__(self, images: Sequence[LabelledImage], gsd: float, classes: Sequence[str], sun: bool = False) -> None:
-        """Each image must have a resolution. With `sun`, all shadows in a tile agree with the sun that it states."""
-        self._gsd, self._sun = gsd, sun
+    def __init__(self, images: Sequence[LabelledImage], gsd: float, classes: Sequence[str]) -> None:
+        """Each image must have a resolution."""
+        self._gsd = gsd
         self._classes = {name: index for index, name in enumerate(classes)}
         labelled: list[_Source] = []
         bare: list[_Source] = []
@@ -98,4 +98,4 @@ class Pool(Sequence[Piece]):
             known.append(_known(label, self._classes.get(label.category, NO_CLASS)))
             if label.has_outline and known[-1].is_exact and (part := label.window.overlap(whole)):
                 pixels[(*part.within(whole), 3)][rasterise(label.polygons, part)] = 255
-        return Piece(pixels, sight.zoom, known, image.details["sun"] if self._sun else None)
+        return Piece(pixels, sight.zoom, known)

@@ -76,7 +76,7 @@ class Course:
     gsd: float
     origin: Detector | None  # None for ImageNet's weights
     seed: int
-    is_drawn: bool = False  # whether the ground too was drawn by ATSS, so that it shows the sun and nobody's scene
+    is_drawn: bool = False  # whether the ground too was drawn by ATSS, so that it is nobody's scene
 
     @property
     def identity(self) -> str:
@@ -85,7 +85,7 @@ class Course:
         return digest(to_json([DETECTOR, data, self.shares, self.classes, self.gsd, origin, self.seed]))
 
     def pools(self) -> list[Pool]:
-        return [Pool(images, self.gsd, self.classes, self.is_drawn) for images in self.sets]
+        return [Pool(images, self.gsd, self.classes) for images in self.sets]
 
     def _card(self) -> dict[str, Any]:
         taught = [label for _, label in _taught(self.sets)]

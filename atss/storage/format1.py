@@ -25,7 +25,7 @@ LONGEST_PAUSE = 10**9  # nanoseconds
 
 
 def _marker(folder: Path, kind: OutputKind, names: Collection[str]) -> str | None:
-    for name, start in MARKERS[kind].items():
+    for name, start in MARKERS.get(kind, {}).items():
         if name in names and (folder / name).is_file() and re.match(start, (folder / name).read_bytes()):
             return name
     return None

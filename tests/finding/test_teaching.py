@@ -14,14 +14,14 @@ from atss.models.detector.stored import Detector
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("teaching")
-    manifest = job(write_raster(folder / "a.png"), 8, {"sun": {"azimuth": 90, "elevation": 45}}, box_margin=1.1)
+    manifest = job(write_raster(folder / "a.png"), 8, box_margin=1.1)
     atss.generate(manifest | {"output": {"tiles": 8}, "parking": {"equipment": 0}}, folder / "ds")
     return folder / "ds"
 
 
 def test_a_views_targets_are_true_to_its_pixels_under_any_turn(dataset, rng):
-    pool, checked = Pool(read_labels(dataset), 1.0, ["A320"], sun=True), 0
-    for number in range(120):
+    pool, checked = Pool(read_labels(dataset), 1.0, ["A320"]), 0
+    for number in range(300):
         view = views.random_view(pool[number % len(pool)], rng)
         x, y, width, height = cv2.boundingRect((view.mask > 60).view(np.uint8))
         is_whole = min(x, y, views.SIDE - x - width, views.SIDE - y - height) > 8 and view.rgb.min() > 0
@@ -32,8 +32,6 @@ def test_a_views_targets_are_true_to_its_pixels_under_any_turn(dataset, rng):
         assert box[2:] - box[:2] == pytest.approx((1.1 * width, 1.1 * height), abs=4)
         forward, across = points[0] - points[2], points[3] - points[1]
         assert forward[0] * across[1] - forward[1] * across[0] > 0  # the right wing is on the right, in a mirror too
-        shadow = np.argwhere((view.rgb.mean(2) < 80) & (view.mask == 0)).mean(0) - np.argwhere(view.mask > 127).mean(0)
-        assert shadow[::-1] @ view.sun[:2] < 0
         checked += 1
     assert checked > 10
 

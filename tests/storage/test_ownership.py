@@ -46,6 +46,10 @@ COMMANDS = {
     "train": "train --data {0}/real.json --from none --steps 1 -o {1}",
     "refiner": "train refiner --synthetic {0}/ds --real {0}/real.json --steps 1 -o {1}",
     "starter": "train starter --steps 1 -o {1}",
+    "detector": "train detector --data {0}/ds --steps 1 -o {1}",
+    "detect": "detect {0}/ds.png --gsd 0.5 -o {1}/found.gpkg",
+    "detect folder": "detect {0}/ds.png --gsd 0.5 --format yolo -o {1}",
+    "bootstrap": "bootstrap --manifest {0}/ds.yaml --minutes 0.001 -o {1}",
     "report": "domain-gap report --synthetic {0}/ds --real {0}/real.json --features {0}/network -o {1}",
     "evaluate": "evaluate --synthetic {0}/ds --real {0}/real.json --val {0}/val.json --steps 1 --seeds 1 -o {1}",
     "init": "init {0}/ds.png --labels none --gsd 0.5 -o {1}/job.yaml",
@@ -95,6 +99,7 @@ def test_no_command_touches_a_foreign_file_a_link_or_an_edit(inputs, tmp_path, m
     for constant, value in (("SCENES", 1), ("EACH", 3), ("SIZE", 32)):
         monkeypatch.setattr(starter, constant, value)
     monkeypatch.setattr("atss.models.gan.trainer.BATCH", 2)
+    monkeypatch.setattr("atss.models.detector.trainer.BATCH", {"cpu": 1})
     monkeypatch.setattr("atss.models.gan.few_shot.VARIANTS", 2)
     monkeypatch.setattr(training, "_plot_losses", lambda trainer, record, path: path.write_bytes(b"curves"))
 

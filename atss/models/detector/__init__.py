@@ -1,1 +1,1 @@
-"""The aircraft detector. It gives boxes, keypoints, masks and the sun, and runs with torch or without."""
+"""The aircraft detector. It gives boxes, classes, keypoints and masks, and runs with torch or without."""

@@ -7,9 +7,7 @@ USUAL_SIZE = 32  # pixels
 CLOSE_SIZE = 60  # pixels along the box of an aircraft that is looked at closely
 PRESENCE = 0
 GEOMETRY = slice(1, 13)  # the box's middle, the logarithms of its sides, and four keypoints
-TO_SUN = slice(13, 15)  # in x and y, and as long as it is sure: the parameter of a von Mises distribution
-SHADOW_LENGTH = 15  # its logarithm, for a height of 1
-CLASSES = 16  # and on
+CLASSES = 13  # and on
 LARGEST_LOG = 3
 
 

@@ -24,7 +24,7 @@ from atss.pictures import contact_sheet
 BATCH = {"cpu": 16, "cuda": 192}
 FRESH_RATE, TUNING_RATE = 2e-3, 5e-4
 WARMING = 0.05  # of the budget
-WEIGHTS = {"presence": 1.0, "box": 2.5, "keypoints": 0.5, "class": 0.5, "mask": 1.0, "sun": 1.0}
+WEIGHTS = {"presence": 1.0, "box": 2.5, "keypoints": 0.5, "class": 0.5, "mask": 1.0}
 GROUND_WEIGHT = 0.5  # of a cell that is taken for an aircraft, where an aircraft's few cells together have 1
 PLAIN_GROUND = 0.05  # of that, for a cell that is not
 MOST_LOADERS = 16
@@ -43,22 +43,9 @@ class Batches(Dataset):
         return View(*map(np.stack, zip(*views, strict=True)))
 
 
-def _sun_loss(said: Tensor, sun: Tensor, on_aircraft: Tensor) -> Tensor:
-    """The von Mises likelihood of its direction, and the error in its height where it is sure of that direction."""
-    is_known, sun = sun[:, :1].isfinite(), sun.nan_to_num()[:, None]
-    to_sun = said[..., cells.TO_SUN]
-    sureness = (to_sun.square().sum(-1) + 1e-6).sqrt()
-    direction = torch.special.i0e(sureness).log() + sureness - (to_sun * sun[..., :2]).sum(-1)
-    height = (said[..., cells.SHADOW_LENGTH] - sun[..., 2]).abs() * sureness.detach().tanh()
-    losses = (direction + height) * is_known
-    return losses.mean() + (losses * on_aircraft).sum() / on_aircraft.sum().clamp(
-        min=1
-    )  # theirs are the surest shadows
-
-
 def _losses(said: Tensor, masks: Tensor, wanted: View) -> dict[str, Tensor]:
     """`said` is by view, cell and channel. Nothing here waits for a GPU."""
-    _, mask, mask_counts, presence, geometry, geometry_weight, classes, sun = map(torch.as_tensor, wanted)
+    _, mask, mask_counts, presence, geometry, geometry_weight, classes = map(torch.as_tensor, wanted)
     logits, is_aircraft = said[..., cells.PRESENCE], presence.clamp(min=0)
     aircraft = is_aircraft.sum().clamp(min=len(said) / 4)
     missed = is_aircraft * F.softplus(-logits)
@@ -74,7 +61,6 @@ def _losses(said: Tensor, masks: Tensor, wanted: View) -> dict[str, Tensor]:
         "keypoints": errors[4:].sum(),
         "class": (named * is_aircraft).sum() / aircraft,
         "mask": outlining.sum() / mask.sum().clamp(min=100 * len(said)),
-        "sun": _sun_loss(said, sun, presence >= 0),
     }
     return {name: WEIGHTS[name] * loss for name, loss in losses.items()}
 

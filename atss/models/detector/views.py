@@ -35,7 +35,6 @@ class Piece(NamedTuple):
     pixels: np.ndarray  # RGB, and the mask of the aircraft that have one
     zoom: float  # that brings it to the detector's resolution
     labels: list[Known]
-    sun: tuple[float, float] | None  # azimuth from the top, and elevation, if all its shadows agree with them
 
 
 class View(NamedTuple):
@@ -46,7 +45,6 @@ class View(NamedTuple):
     geometry: np.ndarray  # NaN where unknown
     geometry_weight: np.ndarray
     classes: np.ndarray
-    sun: np.ndarray  # x and y towards it, and the shadow's length; NaN if unknown
 
 
 def _aim(piece: Piece, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -124,10 +122,6 @@ def random_view(piece: Piece, rng: np.random.Generator) -> View:
     pixels = np.zeros((SIDE, SIDE, 4), np.uint8)
     shown = np.s_[frame[1] : frame[3], frame[0] : frame[2]]
     pixels[shown] = warp(piece.pixels, linear, shift, SIDE)[shown]
-    sun = np.full(3, np.nan, np.float32)
-    if piece.sun:
-        azimuth, elevation = np.radians(piece.sun)
-        sun[:] = *turn @ (np.sin(azimuth), -np.cos(azimuth)), -np.log(np.tan(elevation))
     view = View(
         rgb=pixels[..., :3],
         mask=pixels[..., 3],
@@ -136,7 +130,6 @@ def random_view(piece: Piece, rng: np.random.Generator) -> View:
         geometry=np.full((len(CELLS), 12), np.nan, np.float32),
         geometry_weight=np.zeros(len(CELLS), np.float32),
         classes=np.full(len(CELLS), NO_CLASS),
-        sun=sun,
     )
     order = MIRRORED if np.linalg.det(turn) < 0 else slice(None)
     for label in piece.labels:

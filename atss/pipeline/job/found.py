@@ -1,5 +1,6 @@
 """Real aircraft that nobody labelled: found where the manifest asks for that, and refused where it denies them."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,15 +19,18 @@ from atss.workers import Workers
 
 SAME = 0.3  # intersection over union of a found aircraft and a label of it
 
+log = logging.getLogger(__name__)
+
 
 def refuse_unlabelled(scenes: Sequence[Scene], area: float, remedy: str) -> None:
     """`area` is how many square metres of the scenes with `labels: none` are looked at."""
     rasters = [scene.raster for scene in scenes if scene.rest == "check"]
-    if rasters and (found := emptiness.plain_aircraft(rasters, area)):
-        raise AtssError(
-            f"the scenes are said to have no aircraft, but {emptiness.describe(found)}. "
-            f"Left unlabelled, they would teach a detector to miss aircraft. {remedy}"
-        )
+    if not (found := emptiness.plain_aircraft(rasters, area) if rasters else []):
+        return
+    problem = f"the scenes are said to have no aircraft, but {emptiness.describe(found)}"
+    if found[0].is_whole:
+        raise AtssError(f"{problem}. Left unlabelled, they would teach a detector to miss aircraft. {remedy}")
+    log.warning("Only at their edges, and cut by them: %s. %s", problem, remedy)
 
 
 def pin_to_train(scenes: Sequence[Scene], manifest: Manifest) -> list[Scene]:

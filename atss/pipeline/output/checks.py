@@ -67,7 +67,8 @@ def check_said_empty(folder: Path, split: str, document: dict[str, Any], run: di
     images = read_split(folder, split, document | {"images": tiles, "annotations": annotations})
     with suppress(AtssError):  # a tile that cannot be read has been reported
         known = {image.path: image.labels for image in images}
-        if found := emptiness.plain_aircraft([image.open() for image in images], emptiness.GLANCE, known):
+        found = emptiness.plain_aircraft([image.open() for image in images], emptiness.GLANCE, known)
+        if found and found[0].is_whole:
             yield f"scenes with `labels: none` are not empty: {emptiness.describe(found)}. Use `labels: auto`."
 
 
