@@ -1,11 +1,9 @@
 """Train a classifier on renders of ten military types alone, and score it on real chips of those types.
 
-The real chips fill their frames whatever the aircraft's size. So each type is rendered at the resolutions that make
-it about as many pixels across as the others, or the classifier would learn that a blurred aircraft is a small one.
-With --gsd, all are rendered at one resolution.
+The real chips fill their frames whatever the aircraft's size, and show each type in many greys. The manifest asks for
+the same. With --plain it names only the types, 300 of each, and leaves all else to the defaults.
 """
 
-from itertools import product
 from pathlib import Path
 
 import cv2
@@ -20,26 +18,32 @@ from atss.scenes.raster import images_in, open_raster
 
 FOLDERS = {"types5": ["B-1", "B-2", "C-130", "C-5", "E-3"], "types5-more": ["A-10", "B-52", "C-17", "KC-10", "KC-135"]}
 TYPES = [name for names in FOLDERS.values() for name in names]
-SIDE, BATCH, STEPS, EACH = 96, 32, 500, 300
-PIXELS = (60, 90, 130)  # across an aircraft
+SIDE, BATCH, STEPS = 96, 32, 500
+EACH, EACH_PLAIN = 1200, 300
+METRES = (30, 70)  # along the longer side of every type, or a blurred aircraft would be taken for a small one
+PAINT = ["pale", "grey", "dark"]
 
 
-def rendered(shared: Path, folder: Path, gsd: float | None, seed: int) -> list[tuple[np.ndarray, tuple, int]]:
+def _entry(name: str) -> dict:
+    design = atss.types(name)[name]
+    length = [metres * min(design["length"] / design["span"], 1) for metres in METRES]
+    return {"type": name, "count": EACH, "length": length, "paint": PAINT}
+
+
+def rendered(shared: Path, folder: Path, plain: bool, seed: int) -> list[tuple[np.ndarray, tuple, int]]:
+    aircraft = [{"type": name, "count": EACH_PLAIN} if plain else _entry(name) for name in TYPES]
+    manifest = {
+        "seed": seed,
+        "scenes": [{"path": shared / "data/airbus/empty.json"}],
+        "aircraft": aircraft,
+        "output": {"tiles": 2 * aircraft[0]["count"], "image": "jpg"},
+    }
+    atss.generate(manifest, folder, workers=1, overwrite=True)
     found = []
-    for (kind, name), pixels in product(enumerate(TYPES), PIXELS):
-        design = atss.types(name)[name]
-        metres = gsd or max(design["length"], design["span"]) / pixels
-        manifest = {
-            "seed": 10_000 * seed + 200 * kind + pixels,
-            "scenes": [{"path": shared / "data/airbus/empty.json", "gsd": metres}],
-            "aircraft": [{"type": name, "count": EACH // len(PIXELS)}],
-            "output": {"tiles": 40, "image": "jpg"},
-        }
-        atss.generate(manifest, folder, workers=1, overwrite=True)
-        for image in read_labels(folder):
-            raster = image.open()
-            rgb = raster.read_rgb(raster.extent)
-            found += [(rgb, label.bbox, kind) for label in image.labels]
+    for image in read_labels(folder):
+        raster = image.open()
+        rgb = raster.read_rgb(raster.extent)
+        found += [(rgb, label.bbox, TYPES.index(label.category)) for label in image.labels]
     return found
 
 
@@ -63,10 +67,10 @@ def view(rgb: np.ndarray, box: tuple, rng: np.random.Generator) -> np.ndarray:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--gsd", type=float, help="metres per pixel for every type")
+    options.add_argument("--plain", action="store_true", help="true sizes and default paint")
     options.add_argument("--seed", type=int, default=0, help="of the renders")
     args = options.parse_args()
-    examples, rng = rendered(args.shared, args.work / "types", args.gsd, args.seed), np.random.default_rng(0)
+    examples, rng = rendered(args.shared, args.work / "types", args.plain, args.seed), np.random.default_rng(0)
 
     def batch() -> tuple[np.ndarray, np.ndarray]:
         chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]

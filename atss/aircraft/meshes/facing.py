@@ -13,7 +13,9 @@ from atss.errors import AtssError
 
 AXES = "xyz"
 SIDE = 192  # pixels along the mesh's longest axis
-LEAST_SYMMETRY = 0.6  # overlap of a silhouette with its mirror image
+LEAST_SYMMETRY, SURE_SYMMETRY = 0.78, 0.9  # the share of a view that its mirror image covers
+FULLEST_SIDE = 1.4  # the most that an aircraft shows from its side, over what it shows from above
+MIRROR_SEARCH = 12  # half pixels each side of the centre of weight
 INVERTED = 1.5  # files nearly always have up positive, so a mesh must reach this much further the other way
 END = 0.15  # of the length, taken as the nose or the tail
 SOLID = 0.045  # of the longest axis; what is thinner is a wing, a blade or a boom
@@ -57,20 +59,30 @@ class _Views:
     def seen(self, rows: int, columns: int) -> np.ndarray:
         return self._depths[rows, columns] > 0
 
-    def mirror(self, across: int) -> tuple[float, int]:
-        """How symmetric it is across an axis, and twice the mirror's column, so that it may fall between pixels.
-
-        Depth is the weight, so rotor blades hardly count.
-        """
+    def symmetry(self, across: int) -> float:
+        """Of the two views that show this axis. Depth is the weight, so rotor blades count for little."""
         views = [self.depth(other, across) for other in range(3) if other != across]
-        weights = np.concatenate([view / max(view.sum(), 1) / 2 for view in views])
-        around = round(2 * float(weights.sum(axis=0) @ np.arange(SIDE)))
-        tried = range(max(around - 12, 0), min(around + 13, 2 * SIDE - 1))
-        return max((float(np.minimum(weights, _mirrored(weights, twice)).sum()), twice) for twice in tried)
+        return _best_mirror(np.concatenate([view / max(view.sum(), 1) for view in views]))[0]
+
+    def area(self, along: int) -> int:
+        return int(self.seen((along + 1) % 3, (along + 2) % 3).sum())
 
 
 def _mirrored(view: np.ndarray, twice: int) -> np.ndarray:
     return np.pad(view, ((0, 0), (SIDE, SIDE)))[:, SIDE + twice - np.arange(SIDE)]
+
+
+def _best_mirror(weights: np.ndarray) -> tuple[float, int]:
+    """The share of a view that its mirror image covers, and twice the mirror's column, which may be between pixels."""
+    weights = weights / max(weights.sum(), 1e-9)
+    around = round(2 * float(weights.sum(axis=0) @ np.arange(SIDE)))
+    tried = range(max(around - MIRROR_SEARCH, 0), min(around + MIRROR_SEARCH + 1, 2 * SIDE - 1))
+    return max((float(np.minimum(weights, _mirrored(weights, twice)).sum()), twice) for twice in tried)
+
+
+def _core(view: np.ndarray) -> np.ndarray:
+    """Weights that are highest far inside an outline."""
+    return cv2.distanceTransform(np.pad(view, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1] ** 2
 
 
 def _is_inverted(side_view: np.ndarray) -> bool:
@@ -104,31 +116,39 @@ def _tail_vote(top_depth: np.ndarray, side_view: np.ndarray, twice: int) -> floa
     return float(0.5 * wider + 3 * taller + 3 * swept)
 
 
+def _axes(views: _Views, up: str | None, forward: str | None) -> tuple[int, int, int]:
+    """Across, along and vertical."""
+    given = [AXES.index(name[1]) for name in (up, forward) if name]
+    # A fuselage is nearly symmetric from top to bottom too, but no aircraft shows far the most from its side.
+    fullest = FULLEST_SIDE * sorted(map(views.area, range(3)))[1]
+    free = [axis for axis in range(3) if axis not in given]
+    across = max(free, key=lambda axis: views.symmetry(axis) - (views.area(axis) > fullest))
+    if up:
+        vertical = given[0]
+    elif forward:
+        vertical = 3 - across - given[0]
+    else:
+        vertical = max((axis for axis in free if axis != across), key=views.area)
+    return across, 3 - across - vertical, vertical
+
+
 def find_facing(corners: np.ndarray, up: str | None, forward: str | None) -> Facing:
     """What is given is kept."""
     views = _Views(corners)
-    given = [AXES.index(name[1]) for name in (up, forward) if name]
-    mirrors = {axis: views.mirror(axis) for axis in range(3) if axis not in given}
-    # A flat model is symmetric through its thickness too, but has no area when seen from the side.
-    largest = max(range(3), key=lambda axis: views.seen((axis + 1) % 3, (axis + 2) % 3).sum())
-    thin = np.ptp(corners[..., largest]) < 0.1 * SIDE * views.step
-    across = max(mirrors, key=lambda axis: mirrors[axis][0] - (thin and axis == largest))
-    symmetry, twice = mirrors[across]
-    if symmetry < LEAST_SYMMETRY and len(given) < 2:
+    across, along, vertical = _axes(views, up, forward)
+    if not views.area(vertical):
+        raise AtssError("it has no area when it is seen from above")
+    symmetry, twice = _best_mirror(_core(views.seen(along, across)))
+    if symmetry < LEAST_SYMMETRY and not (up and forward):
         raise AtssError(
             "it is not symmetric about any axis, so its heading is unknown. "
             "Turn it to face along an axis and remove any stand or ground, or give `up` and `forward`."
         )
-    others = sorted(set(range(3)) - {across}, key=lambda axis: views.seen(axis, across).sum())
-    vertical = AXES.index(up[1]) if up else 3 - across - AXES.index(forward[1]) if forward else others[0]
-    along = 3 - across - vertical
-    if not views.seen(along, across).any():
-        raise AtssError("it has no area when it is seen from above")
     inverted = not up and _is_inverted(views.seen(vertical, along))
     up = up or f"{'-' if inverted else '+'}{AXES[vertical]}"
     side_view = views.seen(along, vertical)[:, :: -1 if up[0] == "-" else 1]
     vote = _tail_vote(views.depth(along, across), side_view, twice)
-    doubtful = inverted or (not forward and abs(vote) < SURE_VOTE)
+    doubtful = inverted or (not forward and (abs(vote) < SURE_VOTE or symmetry < SURE_SYMMETRY))
     facing = Facing(up, forward or f"{'-' if vote > 0 else '+'}{AXES[along]}", 0, doubtful)
     middle = views.low[across] + (twice + 1) / 2 * views.step
     return facing._replace(middle=float(middle * facing.to_aircraft[0, across]))

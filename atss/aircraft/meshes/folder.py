@@ -37,7 +37,7 @@ class MeshFolder(FilePathResolver):
         for path in paths:
             if path.is_relative_to(self.folder) and path.is_file():
                 return self.read(path)
-        if not paths[0].is_relative_to(self.folder) or ":" in written:
+        if not all(path.is_relative_to(self.folder) for path in paths) or ":" in written:
             self.refusal = AtssError(f"it names {name!r:.200}, which is outside its folder. Copy that file beside it.")
             raise self.refusal
         self.missing.append(name)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from atss.aircraft.design import MeshType
@@ -19,6 +20,7 @@ from atss.storage.files import stamp
 FINEST = 1536  # pixels along the longer side of the first drawing
 SAMPLES = 3  # of the first drawing, along each pixel of the target
 BORDER = 2  # pixels of the target
+THIN = 0.015  # of the length
 UNPAINTED = 0.8  # the grey of a part that has no colour
 ASPECTS = (0.1, 10)  # least and most span over length
 
@@ -51,7 +53,9 @@ def _opened(path: Path, up: str | None, forward: str | None) -> Model:
         if not ASPECTS[0] <= model.aspect <= ASPECTS[1]:
             raise AtssError(f"its span is {model.aspect:.2g} times its length, which no aircraft's is")
     if facing.doubtful:
-        log.warning("%s: which way it faces is a guess. Look at it with `atss types`, and give `up` and `forward`.", path)
+        log.warning(
+            "%s: which way it faces is a guess. Look at it with `atss types`, and give `up` and `forward`.", path
+        )
     return model
 
 
@@ -86,6 +90,13 @@ def _tilts(corners: np.ndarray) -> np.ndarray:
     return normals[:, :2] / np.copysign(lengths, normals[:, 2:])
 
 
+def _stout(solid: np.ndarray, length: float) -> np.ndarray:
+    """Without the propellers and aerials, whose ends are not wing tips."""
+    side = 2 * round(THIN * length / 2) + 1
+    opened = cv2.morphologyEx(solid.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, 1), np.uint8)) > 0
+    return opened if opened.any() else solid
+
+
 def draw_model(model: Model, pixels: float) -> Target:
     """About `pixels` long. Its `metres` are those of an aircraft one metre long."""
     pixels = min(pixels, FINEST / 2 / max(model.aspect, 1))
@@ -93,10 +104,12 @@ def draw_model(model: Model, pixels: float) -> Target:
     height, width = (2 * (math.ceil(pixels * extent / 2) + BORDER) for extent in (1, model.aspect))
     corners = (model.corners * pixels + (width / 2, height / 2, 0)) * samples
     hits = rasterise(corners, height * samples, width * samples)
-    solid = hits.triangle >= 0
+    if not (solid := hits.triangle >= 0).any():
+        raise AtssError(f"{model.mesh.files[0]}: it is too thin to show from above")
     relief = np.dstack([hits.top, hits.underside, _tilts(corners)[hits.triangle]]).astype(np.float32)
     mask = solid.astype(np.float32)
-    keypoints, length = keypoints_of(solid), pixels * samples
+    length = pixels * samples
+    keypoints = keypoints_of(_stout(solid, length))
     # A fin or a probe that is seen edge on covers no pixel, but is still the end of the aircraft.
     keypoints[[0, 2], 1] = (-length / 2, length / 2)
     fine = Target(_colours(model.mesh, hits), mask, mask, relief, keypoints, (1 / length, 1 / length))
