@@ -2,8 +2,6 @@
 seed: 1
 scenes:
   - path: ../../shared/data/airbus/empty.json
-types:
-  Tu-160: {paint: [plain, pale]}
 aircraft:
   - {type: Su-57, count: 400, covered: 0.2}
   - {type: Su-34, count: 400, covered: 0.2, sheltered: 0.1}

@@ -38,7 +38,8 @@ def test_dimensions_agree_with_a_public_table(shared):
         table = {row["ICAO"]: row for row in csv.DictReader(file)}
     codes = {"A320": "A320", "737-800": "B738", "777-300ER": "B77W", "A380": "A388", "C-130": "C130", "C-17": "C17",
              "B-52": "B52", "F-16": "F16", "E190": "E190", "B-2": "B2", "747-400": "B744", "Tu-95": "TU95",
-             "Su-27": "SU27", "Su-34": "SU34", "F-22": "F22", "C919": "C919", "ARJ21": "AJ27", "Tu-160": "T160"}  # fmt: skip
+             "Su-27": "SU27", "Su-34": "SU34", "F-22": "F22", "C919": "C919", "ARJ21": "AJ27",
+             "Tu-160": "T160"}  # fmt: skip
     for name, code in codes.items():
         expected = (float(table[code]["length"]), float(table[code]["wingspan"]))
         assert (catalogue()[name].length, catalogue()[name].span) == pytest.approx(expected, rel=0.06), name

@@ -46,7 +46,7 @@ class _Views:
             raise AtssError("it has no size: all its points are one")
         self.step = size / SIDE
         pixels = (corners - self.low) / self.step
-        self._depths = {}
+        self._depths: dict[tuple[int, int], np.ndarray] = {}
         for rows, columns in ((0, 1), (0, 2), (1, 2)):
             hits = rasterise(pixels[..., [columns, rows, 3 - rows - columns]], SIDE, SIDE)
             depth = (hits.top - hits.underside + 1) * (hits.triangle >= 0)

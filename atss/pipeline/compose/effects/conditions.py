@@ -49,7 +49,7 @@ def under_conditions(
     ranges = (conditions.haze, conditions.cloud, conditions.noise, conditions.coarser)
     haze, cloud, noise, coarser = (rng.uniform(*one) for one in ranges)
     stretch = raster.stretch
-    thickness = _cloud(*valid.shape, rng.uniform(*CLOUD_METRES) / gsd, rng)
+    thickness = _cloud(valid.shape[0], valid.shape[1], rng.uniform(*CLOUD_METRES) / gsd, rng)
     clear = np.maximum((1 - haze) * (1 - cloud * thickness), LEAST_CLEAR)[..., None]
     blue, white = np.array(AIRLIGHT, np.float32)
     airlight = stretch.native(blue + rng.random() * (white - blue))
