@@ -7,8 +7,9 @@ import numpy as np
 
 from atss.scenes.look import Levels
 
-# From worst to best. UNFIT is roofs, car parks, trees, cloud, water and deep shade; FIELD is grass and the like.
-UNFIT, FIELD, PAVEMENT, APRON = range(4)
+# From worst to best. BUILT is buildings, car parks, trees and deep shade. PLAIN is smooth, but may be a roof, cloud
+# or water. FIELD is grass and the like.
+BUILT, PLAIN, FIELD, PAVEMENT, APRON = range(5)
 
 # Colour, as shares of a cell's brightness. Concrete and asphalt are warm or neutral, and plants are not.
 MOST_GREEN_OVER_RED = 0.06
@@ -24,15 +25,18 @@ FEATURELESS = 0.02  # the same, which no made or grown surface stays under for l
 BILLOW = 0.06  # by which a cloud's brightness varies over WIDE cells
 WATER_LEVEL = 0.3  # water is darker
 CLOUD_BRIGHTNESS = 170  # of 255. The scene's own range is no guide, since a large cloud sets it
+# In haze that range is taken as this many times what the cells span, and at least this share of itself.
+HAZE_SLACK, THICKEST_HAZE = 1.3, 0.4
 # How far a cell may be from the ground under some real aircraft: brightness as a ratio, and hue as above.
-LIKE_BRIGHTNESS, LIKE_HUE = 1.22, 0.035
+LIKE_BRIGHTNESS, LIKE_HUE = 1.22, 0.027
+HUE_SLACK = 60  # levels added to the brightness, since the hue of dark ground is noisy
 MOST_SAMPLES = 12  # of that ground
 # In cells.
 NARROWEST = 3  # a way that joins two stretches of pavement; paths and gaps in a roof's edge are narrower
 CLUTTER = 3  # vehicles and markings narrower than this are part of the ground around them
 WIDE = 9  # cloud and water are featureless over at least this
 LARGEST_ROOF = 900  # in area, which is 1.4 ha
-LARGEST_HANGAR = 3500  # 5.6 ha. Where aircraft show the apron, what is cut off from it has to be larger than this
+LARGEST_HANGAR = 3500  # 5.6 ha. Where aircraft show the apron, other pavement has to be larger than this
 
 
 class Cells(NamedTuple):
@@ -59,9 +63,14 @@ def _measure(rgb: np.ndarray, cell: int, levels: Levels) -> Cells:
     brightness = colour @ np.full(3, 1 / 3, np.float32) + 1
     black, white = np.mean(levels, axis=1).tolist()
     level = (brightness - black) / (white - black)
+    full = white - black
+    if brightness.size >= LARGEST_HANGAR * 4:  # so much ground has dark and pale things in it, unless haze dims them
+        darkest, palest = np.percentile(brightness[::3, ::3], (0.1, 99.9)).tolist()
+        full = min(max(HAZE_SLACK * (palest - darkest), THICKEST_HAZE * full), full)
+    step = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, _square(2)) / np.float32(full)
     contrast = cv2.morphologyEx(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, _square(2))
-    texture = cv2.resize(contrast, size, interpolation=cv2.INTER_AREA) / np.float32(white - black)
-    return Cells(colour, brightness, level, cv2.morphologyEx(level, cv2.MORPH_GRADIENT, _square(2)), texture)
+    texture = cv2.resize(contrast, size, interpolation=cv2.INTER_AREA) / np.float32(full)
+    return Cells(colour, brightness, level, step, texture)
 
 
 def _looks_paved(cells: Cells) -> np.ndarray:
@@ -87,8 +96,8 @@ def _like(cells: Cells, smooth: np.ndarray, aircraft: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(cells.colour)
     traits = cv2.merge([
         np.log(cells.brightness) / np.float32(np.log(LIKE_BRIGHTNESS)),
-        (red - green) / cells.brightness / LIKE_HUE,
-        (green - blue) / cells.brightness / (1.5 * LIKE_HUE),
+        (red - green) / (cells.brightness + HUE_SLACK) / LIKE_HUE,
+        (green - blue) / (cells.brightness + HUE_SLACK) / (1.5 * LIKE_HUE),
     ])  # fmt: skip
     samples: list[np.ndarray] = []
     for x, y, length in aircraft.tolist():
@@ -125,29 +134,34 @@ def _wide_open(ground: np.ndarray, least: float) -> np.ndarray:
     return (facts[:, cv2.CC_STAT_AREA] >= least).take(parts) & ways
 
 
+def _discs(shape: tuple[int, ...], aircraft: np.ndarray) -> np.ndarray:
+    under = np.zeros(shape, np.uint8)
+    for x, y, length in aircraft.tolist():
+        cv2.circle(under, (int(x), int(y)), max(round(0.45 * length), 2), 1, cv2.FILLED)
+    return under.view(bool)
+
+
 def classify_ground(rgb: np.ndarray, cell: int, levels: Levels, aircraft: np.ndarray) -> np.ndarray:
-    """UNFIT to APRON for each square of `cell` pixels. `aircraft` is the real ones' x, y and length, in pixels."""
+    """BUILT to APRON for each square of `cell` pixels. `aircraft` is the real ones' x, y and length, in pixels.
+
+    The apron is what has the colour of their ground and is joined to it. With none to go by, it is all pavement.
+    """
     cells = _measure(rgb, cell, levels)
-    calm = (cells.texture < BUSIEST) & ~_cloud_or_water(cells)
-    lit = cells.level > DARKEST
-    smooth = calm & (cells.step < STEEPEST)
-    paved = _looks_paved(cells)
     red, green, blue = cv2.split(cells.colour)
-    field = smooth & ~paved & (green > np.where(lit, 1, 1.1) * blue) & (green > 0.9 * red)
+    smooth = (cells.texture < BUSIEST) & (cells.step < STEEPEST)
+    lit = cells.level > DARKEST
+    land = smooth & ~_cloud_or_water(cells)
+    paved = land & lit & _looks_paved(cells)
+    field = land & (green > np.where(lit, blue, 1.1 * blue)) & (green > 0.9 * red) & ~paved
     largest_roof = min(LARGEST_ROOF, smooth.size / 16)  # a small piece of a scene shows only part of an apron
-    pavement = _wide_open(smooth & lit & paved, largest_roof)
-    apron = pavement
     if len(aircraft):
-        aircraft = aircraft / cell
-        under = np.zeros(smooth.shape, np.uint8)
-        for x, y, length in aircraft.tolist():
-            cv2.circle(under, (int(x), int(y)), max(round(0.45 * length), 2), 1, cv2.FILLED)
-        like = _like(cells, smooth & lit, aircraft)
-        joined = _joined(smooth & lit & (paved | like), under.view(bool))
-        apron = joined & like
-        pavement = joined | _wide_open(smooth & like, LARGEST_HANGAR)
-    kinds = np.full(smooth.shape, UNFIT, np.uint8)
-    land = _wide_open(field | pavement, largest_roof) | pavement
-    for kind, where in ((FIELD, land), (PAVEMENT, pavement), (APRON, apron)):
+        like = land & lit & _like(cells, land & lit, aircraft / cell)
+        apron = like & _joined(paved | like, _discs(smooth.shape, aircraft / cell))
+        pavement = apron | _wide_open((paved | like) & ~apron, LARGEST_HANGAR)
+    else:
+        apron = pavement = _wide_open(paved, largest_roof)
+    open_ground = pavement | _wide_open(field | pavement, largest_roof)
+    kinds = np.where(smooth & lit, np.uint8(PLAIN), np.uint8(BUILT))
+    for kind, where in ((FIELD, open_ground), (PAVEMENT, pavement), (APRON, apron)):
         kinds[_morph(where, cv2.MORPH_CLOSE, CLUTTER)] = kind
     return kinds

@@ -112,7 +112,7 @@ def _ridges(image: np.ndarray, valid: np.ndarray, faintest: float) -> np.ndarray
                 here, own = image[row, column], across if x else down
                 before, after = here - image[row - 2 * y, column - 2 * x], image[row + 2 * y, column + 2 * x] - here
                 if own * before < own * own and own * after <= own * own:
-                    slope = np.hypot(across, down)
+                    slope = np.sqrt(across * across + down * down)
                     found[count] = slope, f32(column), f32(row), across / slope, down / slope
                     count += 1
     return found[:count]

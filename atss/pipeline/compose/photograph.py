@@ -10,7 +10,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from atss.kernels import f32, kernel, unsigned
+from atss.kernels import f32, inlined, kernel, unsigned
 from atss.pipeline.compose.sprite import Sprite
 from atss.scenes.look import Look
 from atss.scenes.sensor import BLOCK, BURNT, COSINES, KNEE, jpeg_steps, light_of, point_spread, value_of
@@ -18,7 +18,8 @@ from atss.scenes.sensor import BLOCK, BURNT, COSINES, KNEE, jpeg_steps, light_of
 FAINTEST = 0.004  # cover; less would not change a level
 RED, GREEN, BLUE = 0.299, 0.587, 0.114  # shares of brightness, as JPEG has them
 GREY, WHITE = 0.6, 0.95  # shares of the scene's white, between which paint comes to glare
-# Edges are measured after the tone curve and made before it. With these, drawn edges have the profile of real aircraft's.
+# Edges are measured after the tone curve and made before it. These give drawn aircraft the edge profile of real
+# ones, on Pléiades airports.
 BLUR_GAIN, SHARPENING_GAIN = 1.1, 0.7
 COLOUR_REACH = 2  # sigmas
 LEAST_CHANGE = 3.0  # levels; a block that nothing has changed by more is left as it is
@@ -91,15 +92,16 @@ def photograph(sprite: Sprite, ground: np.ndarray, look: Look) -> np.ndarray:
     return _develop(fine, cv2.resize(coarse, None, fx=2, fy=2), ground)
 
 
-@kernel
+@inlined
 def _turn(block: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """`block.T @ matrix`. Twice over, that transforms both rows and columns."""
     for row in range(BLOCK):
-        for column in range(BLOCK):
-            total = f32(0)
-            for inner in range(BLOCK):
-                total += block[inner, row] * matrix[inner, column]
-            out[row, column] = total
+        a, b, c, d = block[0, row], block[1, row], block[2, row], block[3, row]
+        e, f, g, h = block[4, row], block[5, row], block[6, row], block[7, row]
+        for column in range(matrix.shape[1]):  # written out, so that it runs a whole row at a time
+            first = a * matrix[0, column] + b * matrix[1, column] + c * matrix[2, column] + d * matrix[3, column]
+            last = e * matrix[4, column] + f * matrix[5, column] + g * matrix[6, column] + h * matrix[7, column]
+            out[row, column] = first + last
 
 
 @kernel
@@ -113,7 +115,7 @@ def _compress(canvas: tuple, blocks: tuple, shown: tuple, steps: np.ndarray, cos
         for first_column in range(left, left + width, BLOCK):
             change = f32(0)
             for row in range(BLOCK):
-                for column in range(BLOCK):
+                for column in range(row % 2, BLOCK, 2):  # nothing that has been blurred is missed
                     y, x = unsigned(first_row + row), unsigned(first_column + column)
                     change = max(change, abs(f32(pixels[y, x, green]) - f32(bare[y, x, green])))
             if change < LEAST_CHANGE * level[green]:

@@ -22,6 +22,7 @@ from atss.scenes.window import Window
 
 GAPS = (0.05, 0.35)  # between wing tips in a row, in spans, where no real row shows it
 GAP_SPREAD = 0.4  # about the gap in real rows
+NEAR, NEAR_WEIGHT = 120.0, 5  # metres from a real aircraft, and how much more such ground is wanted
 IN_ROWS = {"single": 0.0, "mixed": 0.7, "rows": 1.0}
 ROUNDS, LAST_ROUNDS = 80, 2000  # of dealing; many more where failing would be a shortfall
 CACHED_CELLS = 2**22
@@ -35,6 +36,12 @@ class Site(NamedTuple):
     block: int
     tiles: tuple[int, ...]  # those that may show aircraft
     kept_empty: tuple[Window, ...]
+
+
+class Spots(NamedTuple):
+    places: np.ndarray  # as `parking` takes them
+    shown: np.ndarray  # the cells that some tile shows
+    room: float  # square metres, roughly, with those near real aircraft counted several times
 
 
 def _lots_of(surveys: Sequence[Survey], tiles: np.ndarray) -> tuple[list[Site], np.ndarray]:
@@ -66,12 +73,12 @@ def _to_follow(survey: Survey) -> tuple[np.ndarray, tuple[float, float]]:
     return real.reshape(-1, 5), GAPS if gap is None else (gap * (1 - GAP_SPREAD), gap * (1 + GAP_SPREAD))
 
 
-def _nearest_first(survey: Survey, real: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """An order for these cells, by their distance from the real aircraft."""
+def _cells_from(survey: Survey, real: np.ndarray) -> np.ndarray:
+    """For each cell, how many cells away the nearest real aircraft is."""
     elsewhere = np.ones(survey.grid.shape, np.uint8)
     x, y = (real[:, :2] // survey.cell).astype(int).clip(0, np.array(elsewhere.shape[::-1]) - 1).T
     elsewhere[y, x] = 0
-    return np.argsort(cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3)[rows, columns].astype(np.uint16), kind="stable")
+    return cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3).astype(np.uint16)
 
 
 class Lots:
@@ -90,16 +97,18 @@ class Lots:
         self._to_follow = [_to_follow(survey) for survey in surveys]
         self._spots = lru_cache(max(8, CACHED_CELLS // max(one.grid.size for one in surveys)))(self._find_spots)
 
-    def _find_spots(self, block: int, tiles: tuple[int, ...], least: int) -> tuple[np.ndarray, np.ndarray]:
+    def _find_spots(self, block: int, tiles: tuple[int, ...], least: int) -> Spots:
         survey = self.surveys[block]
         shown = np.zeros(survey.grid.shape, bool)
         for index in tiles:
             shown[survey.cells(survey.block.tiles[index])] = True
         if least < PREFERRED and survey.line_spots is not None:  # zones are strict
-            return np.zeros((0, 4)), shown
+            return Spots(np.zeros((0, 4)), shown, 0)
         rows, columns = np.nonzero(shown & (survey.grid >= least))
+        cell_metres, near = survey.cell * self.job.scenes[survey.block.scene].gsd, 0
         if len(real := self._to_follow[block][0]):
-            order = _nearest_first(survey, real, rows, columns)
+            distances = _cells_from(survey, real)[rows, columns]
+            near, order = np.count_nonzero(distances < NEAR / cell_metres), np.argsort(distances, kind="stable")
             rows, columns = rows[order], columns[order]
         axes = np.full(len(rows), -1) if survey.axes is None else np.nan_to_num(survey.axes[rows, columns], nan=-1)
         spots = np.c_[(columns + 0.5) * survey.cell, (rows + 0.5) * survey.cell, axes, np.zeros(len(rows))]
@@ -107,17 +116,14 @@ class Lots:
             # A line counts as a strip ten cells wide, or any apron would take nearly all the aircraft.
             lines = survey.line_spots - (*survey.block.window[:2], 0, 0)
             spots = np.concatenate([spots, lines.repeat(10, axis=0)])
-        return spots, shown
+        return Spots(spots, shown, (len(spots) + (NEAR_WEIGHT - 1) * near) * cell_metres**2)
 
     def room(self, least: int) -> np.ndarray:
-        """Square metres, roughly."""
-        cell_area = [(survey.cell * self.job.scenes[survey.block.scene].gsd) ** 2 for survey in self.surveys]
-        areas = [len(self._spots(block, tiles, least)[0]) * cell_area[block] for block, tiles, _ in self.sites]
-        return np.array(areas)[self.site_of]
+        return np.array([self._spots(block, tiles, least).room for block, tiles, _ in self.sites])[self.site_of]
 
     def _setting(self, site: Site, least: int) -> tuple[tuple, np.ndarray, tuple]:
         survey, rules = self.surveys[site.block], self.job.manifest.parking
-        spots, shown = self._spots(site.block, site.tiles, least)
+        spots, shown, _ = self._spots(site.block, site.tiles, least)
         grid = survey.grid.copy() if site.kept_empty else survey.grid
         for window in site.kept_empty:
             grid[survey.cells(window)] = 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from atss.aircraft.airframes.equipment import GATE, STAND, TAXIWAY
 from atss.kernels import kernel, unsigned
-from atss.pipeline.survey.grid import EITHER_WAY, FIELD, ONE_WAY, OPEN, PAVEMENT
+from atss.pipeline.survey.grid import EITHER_WAY, FIELD, ONE_WAY, OPEN, PAVEMENT, PLAIN
 
 X, Y, HEADING, LENGTH, SPAN, ON_LINE, PLACE, COLUMNS = range(8)  # of a parked aircraft
 ATTEMPTS, ATTEMPTS_NEAR_REAL = 60, 240  # those search outwards from the real aircraft
@@ -15,8 +15,8 @@ PAVED = 0.9  # of the ground under an aircraft that must be of the kind wanted, 
 DIAMOND = 1.05  # that ground: its shares of the half span and the half length add up to less than this
 # In metres.
 PULL_IN, NOSE_ROOM = 50.0, 2.0  # an aircraft that faces a building this near pulls up to it, and leaves this much
-BRIDGE_ROOT = (10.0, 14.0, 18.0)  # ahead of the nose, where a jet bridge needs a building
-VERGE = 20.0  # past both wing tips. If the pavement has ended there, it is a taxiway or a runway
+BRIDGE_ROOT = (10.0, 14.0, 18.0, 22.0, 26.0)  # ahead of the nose, where a jet bridge needs a building
+VERGE = 35.0  # past the aircraft. Pavement that has ended there on two opposite sides is a taxiway or a runway
 REMOTE = 150.0  # from any real aircraft, where no vehicles come
 
 
@@ -176,21 +176,24 @@ def _place_of(ground: tuple, at: np.ndarray, real: np.ndarray) -> int:
     """What the ground around a parked aircraft says that it is: at a gate, on an open stand, or on the move."""
     if _kind_at(ground, at, 0.0, 0.0) < PAVEMENT:
         return STAND
-    built = 0
+    built = roofed = 0
     for ahead in BRIDGE_ROOT:
-        built += _kind_at(ground, at, -0.35 * at[SPAN], at[LENGTH] / 2 + ahead) == OPEN
-    verges = 0
-    for side in (-1.0, 1.0):
-        kind = _kind_at(ground, at, side * (at[SPAN] / 2 + VERGE), 0.0)
-        verges += (kind == OPEN) + 2 * (kind == FIELD)
+        kind = _kind_at(ground, at, -0.35 * at[SPAN], at[LENGTH] / 2 + ahead)
+        built += kind == OPEN
+        roofed += OPEN <= kind <= PLAIN
     if len(real):
         other, inverse = real[_nearest(real, at)], ground[4]
         dx, dy = other[X] - at[X], other[Y] - at[Y]
         if np.hypot(inverse[0, 0] * dx + inverse[0, 1] * dy, inverse[1, 0] * dx + inverse[1, 1] * dy) > REMOTE:
             return TAXIWAY
-    if verges >= 2:
-        return TAXIWAY
-    return GATE if built == len(BRIDGE_ROOT) else STAND
+    if roofed == len(BRIDGE_ROOT) and 2 * built > roofed:
+        return GATE
+    for right, ahead in ((1.0, 0.0), (0.7, 0.7), (0.0, 1.0), (-0.7, 0.7)):
+        right, ahead = right * (at[SPAN] / 2 + VERGE), ahead * (at[LENGTH] / 2 + VERGE)
+        one, opposite = _kind_at(ground, at, right, ahead), _kind_at(ground, at, -right, -ahead)
+        if PLAIN <= one <= FIELD and PLAIN <= opposite <= FIELD:
+            return TAXIWAY
+    return STAND
 
 
 @kernel

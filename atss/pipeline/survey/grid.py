@@ -11,9 +11,9 @@ from atss.scenes.look import Look
 from atss.scenes.traces import Trace
 from atss.scenes.window import Window
 
-# From OPEN up, an aircraft could stand there. OPEN itself may be a roof, a car park, cloud or water. PREFERRED is a
-# zone's area, or the apron where there are no zones.
-NODATA, TAKEN, OPEN, FIELD, PAVEMENT, PREFERRED = range(6)
+# From OPEN up, an aircraft could stand there, and the kinds are those of `classify_ground`. With zones, PREFERRED is
+# their area and OPEN is the rest.
+NODATA, TAKEN, OPEN, PLAIN, FIELD, PAVEMENT, PREFERRED = range(7)
 EITHER_WAY, ONE_WAY, ANY_WAY = 1, 2, 3  # how an aircraft may face on a line, a stand's lead-in, and a stand's point
 
 

@@ -13,7 +13,7 @@ FEWEST_AIRCRAFT, MOST_AIRCRAFT = 3, 40
 FEWEST_PIXELS, ENOUGH_PIXELS = 400, 4000  # in a box; under the first, no pixel is wholly shadow
 WHITE_PAINT = 0.85  # of the scene's white. Darker aircraft are grey, and say nothing of how white would look
 DRAWN_WHITE = 0.94  # of full white, which is what drawn paint comes to with its wear and its shading
-GLARE_RANGE = (0.9, 1.4)
+GLARE_RANGE = (0.75, 1.4)
 MOST_SHADOW_TINT = 20  # levels
 DARKEST_AMBIENT = 0.02
 # With no aircraft to go by, ground of this many square metres is taken to hold something that casts a shadow, if it
