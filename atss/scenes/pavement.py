@@ -124,14 +124,14 @@ def _joined(ground: np.ndarray, start: np.ndarray) -> np.ndarray:
     count, parts = cv2.connectedComponents(ways.view(np.uint8), connectivity=4)
     reached = np.zeros(count, bool)
     reached[parts[start & ways]] = True
-    return reached.take(parts)
+    return reached[np.asarray(parts, int)]
 
 
 def _wide_open(ground: np.ndarray, least: float) -> np.ndarray:
     """Less the small parts that are cut off from the rest, as a roof is by its edges."""
     ways = _morph(ground, cv2.MORPH_OPEN, NARROWEST)
     _, parts, facts, _ = cv2.connectedComponentsWithStats(ways.view(np.uint8), connectivity=4)
-    return (facts[:, cv2.CC_STAT_AREA] >= least).take(parts) & ways
+    return (facts[:, cv2.CC_STAT_AREA] >= least)[np.asarray(parts, int)] & ways
 
 
 def _discs(shape: tuple[int, ...], aircraft: np.ndarray) -> np.ndarray:

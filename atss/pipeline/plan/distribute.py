@@ -108,7 +108,8 @@ class Lots:
         cell_metres, near = survey.cell * self.job.scenes[survey.block.scene].gsd, 0
         if len(real := self._to_follow[block][0]):
             distances = _cells_from(survey, real)[rows, columns]
-            near, order = np.count_nonzero(distances < NEAR / cell_metres), np.argsort(distances, kind="stable")
+            near = int(np.count_nonzero(distances < NEAR / cell_metres))
+            order = np.argsort(distances, kind="stable")
             rows, columns = rows[order], columns[order]
         axes = np.full(len(rows), -1) if survey.axes is None else np.nan_to_num(survey.axes[rows, columns], nan=-1)
         spots = np.c_[(columns + 0.5) * survey.cell, (rows + 0.5) * survey.cell, axes, np.zeros(len(rows))]
