@@ -31,6 +31,7 @@ FAMILIES = {
     "twin-prop": ("straight", "prop", (2,)),
     "four-prop": ("straight", "prop", (4,)),
 }
+NOT_AEROPLANES = {"helicopter", "drone", "glider"}
 SCENES, EACH, SIZE, STEPS = 24, 900, 64, 4000
 PIXELS = 90  # along a family's typical aircraft
 
@@ -41,6 +42,7 @@ def _members(family: str) -> dict[str, Design]:
         name: design
         for name, design in catalogue().items()
         if (design.wing, design.engine) == (wing, engine) and design.engines in counts
+        if NOT_AEROPLANES.isdisjoint(design.families)
         if family != "airliner" or "airliner" in design.families
     }
 
@@ -58,7 +60,12 @@ def _chips(family: str, scenes: Path, out: Path) -> list[Chip]:
     manifest = {
         "seed": seed,
         "scenes": [
-            {"path": scenes, "labels": "none", "gsd": np.median([one.length for one in members.values()]) / PIXELS}
+            {
+                "path": scenes,
+                "labels": "none",
+                "check_empty": False,
+                "gsd": np.median([one.length for one in members.values()]) / PIXELS,
+            }
         ],
         "types": {name: design.model_dump() | {"families": ["chosen"]} for name, design in members.items()},
         "aircraft": [{"type": "chosen", "class": family, "count": EACH}],

@@ -24,6 +24,7 @@ GDAL_OPTIONS = {
 CACHE_BYTES = 256 * 2**20
 
 _kept = threading.local()  # a dataset is not shared between threads
+_filtering = threading.Lock()  # and the filters of warnings are
 
 
 @contextmanager
@@ -34,16 +35,21 @@ def _gdal(path: Path, sidecars: bool, cache_bytes: int = CACHE_BYTES) -> Iterato
     try:
         # Sidecars are sought by name, since listing a large folder is slow.
         options = {"GDAL_DISABLE_READDIR_ON_OPEN": True if sidecars else "EMPTY_DIR", "GDAL_CACHEMAX": cache_bytes}
-        with rasterio.Env(**GDAL_OPTIONS, **options), warnings.catch_warnings():
-            warnings.simplefilter("ignore", NotGeoreferencedWarning)  # Ground asks for `gsd` instead
+        with rasterio.Env(**GDAL_OPTIONS, **options):
             yield
     except RasterioError as error:
         raise AtssError(f"{path}: corrupt, truncated or not an image ({error.__cause__ or error})") from error
 
 
+def _open(path: Path) -> rasterio.DatasetReader:
+    with _filtering, warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)  # Ground asks for `gsd` instead
+        return rasterio.open(**store_of(path).for_gdal(path))
+
+
 @contextmanager
 def opened(path: Path, sidecars: bool = True) -> Iterator[rasterio.DatasetReader]:
-    with _gdal(path, sidecars), rasterio.open(**store_of(path).for_gdal(path)) as dataset:
+    with _gdal(path, sidecars), _open(path) as dataset:
         yield dataset
 
 
@@ -54,7 +60,7 @@ def kept_open(path: Path, version: object, cache_bytes: int) -> Iterator[rasteri
     with _gdal(path, True, max(cache_bytes, CACHE_BYTES)):
         if getattr(_kept, "key", None) != key:
             let_go()
-            _kept.dataset = rasterio.open(**store_of(path).for_gdal(path))
+            _kept.dataset = _open(path)
             _kept.key = key
         yield _kept.dataset
 
