@@ -48,7 +48,7 @@ overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace ATSS's own earlier output, or write beside other files."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-device = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+device = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda, cuda:N or mps.")
 workers = click.option("--workers", type=click.IntRange(1), help="Processes to use.  [default: one for each core]")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this dask.distributed cluster.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)

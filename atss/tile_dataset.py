@@ -14,9 +14,10 @@ from torch.utils.data import Dataset
 from torchvision import tv_tensors
 
 from atss.errors import AtssError
-from atss.labels.dataset import read_classes, read_run, read_split, split_file
+from atss.labels.dataset import read_run
 from atss.labels.label import Label
 from atss.labels.masks import rasterise
+from atss.labels.split_file import read_splits
 from atss.manifest import ManifestSource
 from atss.pipeline.compose.shards import rendered_shard
 from atss.pipeline.compose.tiles import compose
@@ -26,7 +27,6 @@ from atss.pipeline.output.tile_files import read_rgb
 from atss.pipeline.plan.build import Shortfall, make_plan
 from atss.pipeline.run.stages import survey
 from atss.scenes.window import Window
-from atss.storage.files import read_json
 from atss.workers import Workers
 
 Target = dict[str, Any]
@@ -84,11 +84,10 @@ class _Composed:
 class _Stored:
     def __init__(self, folder: Path, split: str) -> None:
         run = read_run(folder)
-        self.categories = read_classes(folder, run)
+        splits, self.categories = read_splits(folder, run)
         self.shortfalls = Summary.from_record(run).shortfalls
-        document = read_json(split_file(folder, split)) if split in run["counts"]["images"] else {"images": []}
-        self._images = read_split(folder, split, document)
-        self._ids = [image["id"] for image in document["images"]]
+        self._images = list(splits[split].images()) if split in splits else []
+        self._ids = [image["id"] for image in splits[split].image_records] if split in splits else []
 
     def begin(self, epoch: int) -> None:
         """Every epoch is the same."""

@@ -31,6 +31,11 @@ KEEP_MEMORY["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky takes importing tor
 log = logging.getLogger(__name__)
 
 
+def is_gpu(device: str) -> bool:
+    """Without loading torch."""
+    return device.startswith(("cuda", "mps")) or (device == "auto" and bool(shutil.which("nvidia-smi")))
+
+
 def _start_worker(parent: int, module: str) -> None:
     def follow_parent() -> None:
         while os.getppid() == parent:
@@ -191,8 +196,7 @@ class Workers:
 
     def for_model(self, device: str, is_long: bool, module: str) -> AbstractContextManager["Workers"]:
         """Workers for tasks that run a network: these, or threads of this process if the GPU is this machine's."""
-        is_gpu = device.startswith(("cuda", "mps")) or (device == "auto" and shutil.which("nvidia-smi"))
-        if is_gpu and not self._address:
+        if is_gpu(device) and not self._address:
             threads = Workers()
             threads._pool = _Threads(min(self._count or GPU_THREADS, GPU_THREADS))
             return threads

@@ -7,9 +7,7 @@ The labels of the Airbus training scenes only score what is found in them.
 """
 
 import argparse
-import os
 import shutil
-import tempfile
 import time
 from pathlib import Path
 
@@ -18,7 +16,7 @@ import yaml
 from common import parser, remembered
 from found_quality import average_precision, found_in, precision_and_recall
 from speed_scale import one_scene
-from timing import cost
+from timing import cost, empty_cache
 
 import atss
 from atss.finding.search import PIECE
@@ -84,9 +82,8 @@ def large(args: argparse.Namespace) -> dict:
     airbus = args.shared / "data/airbus"
     windows = sorted((airbus / "empty").iterdir()) + sorted((airbus / "few100").iterdir())[::4]
     scene = one_scene(windows, args.share, args.work)["scenes"][0]["path"]
-    with tempfile.TemporaryDirectory() as os.environ["ATSS_CACHE"]:
+    with empty_cache():
         spent = cost("-m", "atss", "detect", scene, "-o", args.work / "found.gpkg")
-    del os.environ["ATSS_CACHE"]
     return spent._asdict() | {"megapixels a second": 2500 * args.share / spent.seconds}
 
 

@@ -1,12 +1,16 @@
 """Whole-process time and memory."""
 
+import os
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
@@ -42,6 +46,12 @@ def cost(*arguments: object, status: int = 0) -> Cost:
         if running.returncode != status:
             raise RuntimeError(running.stderr.read().decode())
     return Cost(time.perf_counter() - started, peak, together)
+
+
+@contextmanager
+def empty_cache() -> Iterator[None]:
+    with TemporaryDirectory() as folder, patch.dict(os.environ, ATSS_CACHE=folder):
+        yield
 
 
 def generating(manifest: dict, work: Path, workers: int) -> Cost:

@@ -1,12 +1,14 @@
 """`atss export`: a finished dataset's COCO labels in other trainers' formats."""
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
 from atss.errors import AtssError, suggestion
-from atss.labels.dataset import EXPORT_FORMAT, FORMAT_VERSION, read_classes, read_run, read_split
+from atss.labels.dataset import EXPORT_FORMAT, FORMAT_VERSION, read_run
 from atss.labels.label import LabelledImage
+from atss.labels.split_file import SplitFile, read_splits
 from atss.options import Format
 from atss.pictures import save_picture
 from atss.pipeline.output.checks import Files
@@ -22,19 +24,23 @@ from atss.storage.stores import StrPath
 COPIED = (".png", ".jpg")
 
 
-def _copy_as_8_bit(image: LabelledImage, folder: Path) -> None:
-    source, copy = image.path, folder / image.path.name
-    image.path = copy if copy.suffix in COPIED else copy.with_suffix(".png")
-    if copy.suffix in COPIED:
-        shutil.copyfile(source, copy)
-    else:
-        save_picture(image.path, read_rgb(source))
+def _copy_name(path: Path) -> str:
+    return path.name if path.suffix in COPIED else path.with_suffix(".png").name
 
 
-def _check_images(source: Path, images: dict[str, list[LabelledImage]]) -> None:
+def _copy_as_8_bit(labels: SplitFile, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for image in labels.bare_images():
+        if image.path.suffix in COPIED:
+            shutil.copyfile(image.path, folder / image.path.name)
+        else:
+            save_picture(folder / _copy_name(image.path), read_rgb(image.path))
+
+
+def _check_images(source: Path, splits: dict[str, SplitFile]) -> None:
     files = Files(Holdings(source, DATASET))
-    for split, found in images.items():
-        for problem in files.check_images(split, found):
+    for split, labels in splits.items():
+        for problem in files.check_images(split, labels):
             raise AtssError(f"{problem}. `atss validate` lists all that is wrong with the dataset.")
 
 
@@ -50,16 +56,21 @@ def export(dataset: StrPath, out: StrPath, *, format: str, overwrite: bool = Fal
     # Afresh each time, since the COCO files may have been edited.
     claim = Claim(folder, DATASET, identity, [source], overwrite, afresh=True)
     claim.check()
-    classes = read_classes(source, record)
-    images = {split: read_split(source, split) for split in record["counts"]["images"]}
-    if format != "geojson":
-        _check_images(source, images)
+    splits, classes = read_splits(source, record)
+    if has_images := format != "geojson":
+        _check_images(source, splits)
+    for labels in splits.values():
+        labels.count_labels()  # a broken one is refused before an earlier export is cleared away
+
+    def images(split: str) -> Iterator[LabelledImage]:
+        for image in splits[split].images():
+            image.path = Path(_copy_name(image.path)) if has_images else image.path
+            yield image
+
     with claim.held() as (outbox, _), outbox.staged() as stage:
-        for split in images if format != "geojson" else ():
-            (stage / "images" / split).mkdir(parents=True)
-            for image in images[split]:
-                _copy_as_8_bit(image, stage / "images" / split)
-        write_format(stage, list(images), images.__getitem__, classes, format)
+        for split in splits if has_images else ():
+            _copy_as_8_bit(splits[split], stage / "images" / split)
+        write_format(stage, list(splits), images, classes, format)
         record |= {
             "format": EXPORT_FORMAT,
             "format_version": FORMAT_VERSION,

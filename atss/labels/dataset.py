@@ -7,8 +7,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from atss.errors import AtssError
-from atss.labels.formats import coco
-from atss.labels.label import LabelledImage
 from atss.options import Format, Split
 from atss.storage.files import read_json
 from atss.storage.kinds import RUN, WORK
@@ -76,36 +74,3 @@ def read_run(folder: Path, kinds: Sequence[str] = (FORMAT,)) -> dict[str, Any]:
     kind = record["format"] if isinstance(record, dict) and record.get("format") in kinds else kinds[0]
     check_record(record, kind, FORMAT_VERSION, _Run, folder / RUN)
     return record
-
-
-def read_split(dataset: Path, split: str, document: dict[str, Any] | None = None) -> list[LabelledImage]:
-    """Each image at the place where the dataset should have it. `document` is its COCO file, if that has been read."""
-    path = split_file(dataset, split)
-    document = document or read_json(path)
-    try:
-        names = {entry["id"]: entry["name"] for entry in document.get("categories", ())}
-        images = {entry["id"]: coco.own_image(entry) for entry in document["images"]}
-        for entry in document.get("annotations", ()):
-            images[entry["image_id"]].labels.append(coco.own_label(entry, names[entry["category_id"]]))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise AtssError(f"{path}: not COCO as ATSS writes it ({type(error).__name__}: {error})") from error
-    for image in images.values():
-        image.path = dataset / "images" / split / image.path.name
-    return list(images.values())
-
-
-def classes_in(document: dict[str, Any]) -> list[str]:
-    return [entry["name"] for entry in document["categories"]]
-
-
-def read_classes(dataset: Path, run: dict[str, Any]) -> list[str]:
-    """Those of its COCO files, which must agree."""
-    first, *others = (split_file(dataset, split) for split in run["counts"]["images"])
-    try:
-        classes = classes_in(read_json(first))
-        for other in others:
-            if classes_in(read_json(other)) != classes:
-                raise AtssError(f"{other}: its classes are not those of {first.name}")
-    except (KeyError, TypeError) as error:
-        raise AtssError(f"{dataset}: a COCO file has no `categories`. `atss validate` says more.") from error
-    return classes

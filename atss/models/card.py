@@ -1,5 +1,6 @@
 """The JSON half of a stored model. Reading it needs no torch."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +17,9 @@ GAN, REFINER, DETECTOR = "atss-gan", "atss-refiner", "atss-detector"
 FORMAT_VERSION = 2
 STARTER = Path(__file__).with_name("starter")
 SCALE_TOLERANCE = 1.4  # a refiner's blur and grain are in pixels, so they are wrong at another resolution
+LEAST_OUTLINE_MATCH = 0.7
+
+log = logging.getLogger(__name__)
 
 
 class _GanCard(Witness):
@@ -23,6 +27,7 @@ class _GanCard(Witness):
     size: int
     channels: int
     sizes: dict[str, list[tuple[float | None, float]]]
+    outline_match: dict[str, float] = Field(default_factory=dict)
 
 
 class _RefinerCard(Witness):
@@ -64,6 +69,18 @@ def class_index(card: dict[str, Any], name: str, model: object) -> int:
     if name not in card["classes"]:
         raise AtssError(f"{model or 'the starter model'} has no class '{name}'. {suggestion(name, card['classes'])}")
     return card["classes"].index(name)
+
+
+def warn_if_undertrained(card: dict[str, Any], names: Sequence[str], model: object) -> None:
+    matches = card.get("outline_match", {})
+    if poor := {name: matches[name] for name in names if matches.get(name, 1) < LEAST_OUTLINE_MATCH}:
+        log.warning(
+            "%s is undertrained: its outlines overlap those of its examples by only %s, where %s or more is usual. "
+            "Run the same `atss train` with more --minutes.",
+            model,
+            ", ".join(f"{match:.2f} for {name}" for name, match in poor.items()),
+            LEAST_OUTLINE_MATCH,
+        )
 
 
 def check_refiner_scale(card: dict[str, Any], gsd: float | None, what: str) -> None:

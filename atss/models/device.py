@@ -1,6 +1,6 @@
 """Where models run, and at what precision."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,15 +12,28 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def choose_device(name: str) -> torch.device:
+    """`auto` never takes Apple's `mps`, on which ATSS has not been measured."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         device = torch.device(name)
     except RuntimeError as error:
-        raise AtssError(f"unknown device '{name}': use auto, cpu, cuda or cuda:N") from error
-    if device.type != "cpu" and (device.type != "cuda" or (device.index or 0) >= torch.cuda.device_count()):
+        raise AtssError(f"unknown device '{name}': use auto, cpu, cuda, cuda:N or mps") from error
+    there = {"cuda": torch.cuda.device_count, "mps": torch.mps.device_count}.get(device.type, int)
+    if device.type != "cpu" and (device.index or 0) >= there():
         raise AtssError(f"the device '{name}' is not available here: use auto or cpu")
     return device
+
+
+def in_batches_that_fit(work: Callable[[slice], np.ndarray], start: int, stop: int) -> np.ndarray:
+    """`work` on these rows at once, or on halves of them for as long as the device runs out of memory."""
+    try:
+        return work(slice(start, stop))
+    except torch.OutOfMemoryError as error:
+        if stop - start == 1:
+            raise AtssError("the GPU has no memory for even one picture: free it, or use --device cpu") from error
+    middle = (start + stop) // 2  # outside the handler, whose traceback holds the tensors
+    return np.concatenate([in_batches_that_fit(work, start, middle), in_batches_that_fit(work, middle, stop)])
 
 
 def has_bfloat16(device: torch.device) -> bool:

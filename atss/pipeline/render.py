@@ -1,7 +1,7 @@
 """Stage 4: pictures that a network draws for the ground under them, in batches that are kept for composing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -37,12 +37,13 @@ def _ground_under(rows: np.ndarray, raster: Raster, side: int) -> Iterator[np.nd
 
 
 @dataclass(frozen=True)
-class RenderBatch:
+class Render:
+    """One or more batches of one source, drawn at once."""
+
     source: Source
-    rows: np.ndarray
+    rows: np.ndarray  # sorted by batch, and so by scene
     rasters: dict[int, Raster]
     outbox: Outbox
-    name: str
     device: str
 
     def __call__(self) -> None:
@@ -52,18 +53,21 @@ class RenderBatch:
         pictures = self.source.draw(np.stack(ground), self.rows["seed"].tolist(), self.device)
         with self.outbox.staged() as folder:
             (folder / WORK).mkdir()
-            np.save(folder / self.name, pictures)
+            for batch in np.unique(self.rows["batch"]).tolist():
+                np.save(folder / batch_name(batch), pictures[self.rows["batch"] == batch])
 
 
-def render_batches(plan: Plan, outbox: Outbox, device: str, only: np.ndarray | None = None) -> list[RenderBatch]:
-    """All of them, or those that hold any of the rows `only`."""
-    rows = plan.rows[plan.rows["batch"] >= 0]
-    if only is not None:
-        rows = rows[np.isin(rows["batch"], only["batch"])]
-    rows = rows[np.argsort(rows["batch"], kind="stable")]
-    batches = []
-    for run in np.split(rows, np.flatnonzero(np.diff(rows["batch"])) + 1) if len(rows) else []:
-        source = plan.job.fleets[run["fleet"][0]].source
-        rasters = {scene: plan.scenes[scene].raster for scene in np.unique(run["scene"]).tolist()}
-        batches.append(RenderBatch(source, run, rasters, outbox, batch_name(run["batch"][0]), device))
-    return batches
+def batches_of(rows: np.ndarray) -> list[int]:
+    return np.unique(rows["batch"][rows["batch"] >= 0]).tolist()
+
+
+def renders(plan: Plan, batches: Sequence[int], outbox: Outbox, device: str, together: int = 1) -> list[Render]:
+    """The tasks that draw these batches, with up to `together` in each."""
+    rows, tasks = plan.rows[np.isin(plan.rows["batch"], batches)], []
+    sources = [fleet.source for fleet in plan.job.fleets]
+    for source in dict.fromkeys(sources[index] for index in np.unique(rows["fleet"]).tolist()):
+        own = rows[np.array([other == source for other in sources])[rows["fleet"]]]
+        for run in np.split(own, np.flatnonzero(np.diff(own["batch"] // together)) + 1):
+            rasters = {scene: plan.scenes[scene].raster for scene in np.unique(run["scene"]).tolist()}
+            tasks.append(Render(source, run, rasters, outbox, device))
+    return tasks

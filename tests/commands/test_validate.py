@@ -100,3 +100,25 @@ def test_no_missing_key_of_the_record_is_a_traceback(dataset, tmp_path):
         assert run("validate", dataset).exit_code == 1
         result = run("export", dataset, "--format", "coco", "-o", tmp_path / key)
         assert result.exit_code == (key not in ("versions", "classes", "labels")), key
+
+
+def test_a_coco_file_exports_alike_however_it_was_saved(dataset, tmp_path):
+    """With a byte order mark, its annotations first, and those in another order."""
+    atss.export(dataset, tmp_path / "clean", format="voc")
+    path = dataset / "annotations/instances_train.json"
+    document = json.loads(path.read_text())
+    document["annotations"].sort(key=lambda one: -one["image_id"])
+    path.write_text(json.dumps(document, sort_keys=True, indent=2), encoding="utf-8-sig", newline="\r\n")
+    assert atss.validate(dataset) == [f"{path} has changed since ATSS wrote it"]
+    atss.export(dataset, tmp_path / "edited", format="voc")
+    assert contents(tmp_path / "edited/voc") == contents(tmp_path / "clean/voc")
+
+
+def test_a_cut_off_coco_file_is_named_and_costs_no_export(dataset, tmp_path):
+    before = contents(atss.export(dataset, tmp_path / "out", format="yolo"))
+    path = dataset / "annotations/instances_train.json"
+    path.write_bytes(path.read_bytes()[:-200])
+    assert any("instances_train.json: not valid JSON" in problem for problem in atss.validate(dataset))
+    with pytest.raises(atss.AtssError, match="not valid JSON"):
+        atss.export(dataset, tmp_path / "out", format="yolo")
+    assert contents(tmp_path / "out") == before

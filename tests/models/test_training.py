@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from atss.aircraft.chips import chip_store
 from atss.aircraft.chips.cut import Chip, ChipSet
 from atss.models import checkpoint, training
 from atss.models.gan.drawing import draw, noise_from
+from atss.models.gan.embedding import Embedder
 from atss.models.gan.trainer import GanTrainer
 from atss.models.refiner.trainer import HISTORY, History
 from atss.scenes.look import FULL_RANGE
@@ -148,3 +150,35 @@ def test_a_card_without_a_key_is_named(gan, tmp_path, key):
     card.write_text(json.dumps({name: value for name, value in json.loads(card.read_text()).items() if name != key}))
     with pytest.raises(atss.AtssError, match=f"model.json: damaged: .*{key}"):
         atss.sample(tmp_path / "a.png", model=card.parent)
+
+
+def test_an_undertrained_model_says_so_when_trained_and_when_used(gan, pictures, tmp_path, caplog):
+    scene = write_raster(tmp_path / "a.png")
+    atss.generate(job(scene, kind={"type": "jet", "model": gan}), tmp_path / "tuned", dry_run=True)
+    assert "undertrained" not in caplog.text
+    model = atss.train(pictures, tmp_path / "raw", gsd=0.4, start="none", steps=10)
+    assert "raw is undertrained" in caplog.text
+    caplog.clear()
+    with suppress(atss.AtssError):  # its masks may be too poor to use at all
+        atss.generate(job(scene, kind={"type": "jet", "model": model}), tmp_path / "out", dry_run=True)
+    assert "raw is undertrained" in caplog.text and "for jet" in caplog.text and "prop" not in caplog.text
+
+
+def test_one_process_draws_for_a_gpu_in_large_batches_and_halves_those_that_do_not_fit(gan, tmp_path, monkeypatch):
+    manifest = job(write_raster(tmp_path / "a.png"), 300, kind={"type": "prop", "model": gan}, output={"tiles": 80})
+    atss.generate(manifest, tmp_path / "plain", workers=1, device="cpu")
+    fit, tried = Embedder.fit, []
+
+    def short_of_memory(self, z, *others):
+        tried.append(len(z))
+        if len(z) > 100:
+            raise torch.OutOfMemoryError
+        return fit(self, z, *others)
+
+    monkeypatch.setattr(Embedder, "fit", short_of_memory)
+    for module in ("atss.workers", "atss.pipeline.run.stages"):
+        monkeypatch.setattr(f"{module}.is_gpu", lambda _: True)
+    atss.generate(manifest, tmp_path / "owned", workers=2, device="cpu")
+    assert tried[:3] == [300, 150, 75]
+    plain, owned = ([one["bbox"] for one in annotations(tmp_path / name)] for name in ("plain", "owned"))
+    assert np.median(np.abs(np.subtract(plain, owned))) < 0.5

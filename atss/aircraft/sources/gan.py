@@ -11,7 +11,7 @@ from atss.aircraft.chips.pose import largest_part
 from atss.aircraft.sources import Order, Request, Sizes, Source
 from atss.aircraft.target import Target, from_picture
 from atss.errors import AtssError
-from atss.models.card import CARD, GAN, STARTER, WEIGHTS, class_index, read_card
+from atss.models.card import CARD, GAN, STARTER, WEIGHTS, class_index, read_card, warn_if_undertrained
 from atss.models.framing import FILL
 from atss.pictures import to_uint8
 from atss.scenes.look import grey_levels
@@ -102,6 +102,7 @@ def open_source(request: Request) -> tuple[Source, Sizes]:
     if card["channels"] != 4:
         raise AtssError(f"{model}: was trained with --preset paper, so it draws no mask to take a label from")
     index = class_index(card, name, model)
+    warn_if_undertrained(card, [name], model)
     lengths, aspects = np.array(card["sizes"][name], float).T
     source = GanSource(model, index, card["size"], request.fit, card["weights_digest"])
     return source, Sizes.alike(name, lengths, aspects)

@@ -15,7 +15,7 @@ from atss.labels.classes import ClassesGiven
 from atss.labels.lineage import refuse_seen, scenes_labelled_in
 from atss.labels.read import Reading
 from atss.models.budget import Budget
-from atss.models.card import CARD, GAN, STARTER, read_card
+from atss.models.card import CARD, GAN, STARTER, read_card, warn_if_undertrained
 from atss.options import GAN_SIZES, SCRATCH_GAN_SIZE, PresetName
 from atss.pictures import save_picture
 from atss.scenes.traces import seen_by, to_records
@@ -110,6 +110,7 @@ def _fit(
     from atss.models import checkpoint, training
     from atss.models.device import choose_device
     from atss.models.gan.drawing import build_gan
+    from atss.models.gan.outlines import outline_match
     from atss.models.gan.trainer import PRESETS, GanTrainer
 
     lessons = _lessons(chips, size)
@@ -123,6 +124,10 @@ def _fit(
     card["training"] = {"preset": preset, "seed": seed, "chips": len(chips.chips), "rejected": chips.rejected, **spent}
     card["sizes"] = {name: found[:: math.ceil(len(found) / MOST_SIZES)] for name, found in lessons.sizes.items()}
     card["seen"] = to_records(chips.seen + seen_by(origin.card if origin else {}))
+    if chips.nose_up:
+        matches = outline_match(trainer.model, lessons.pictures, lessons.classes)
+        card["outline_match"] = dict(zip(lessons.names, matches, strict=True))
+        warn_if_undertrained(card, lessons.names, outbox.folder)
     with outbox.staged() as folder:
         checkpoint.save_model(folder, GAN, trainer.model, card)
 

@@ -12,8 +12,8 @@ from typing import Any
 from atss.aircraft.catalogue import catalogue
 from atss.commands.generate import generate
 from atss.finding.teaching import Course
-from atss.labels.dataset import read_split
 from atss.labels.label import DEFAULT_CLASS, LabelledImage
+from atss.labels.split_file import SplitFile
 from atss.models.budget import Budget
 from atss.pictures import encode
 from atss.scenes.drawn.cluttered import Drawn, draw_cluttered
@@ -82,7 +82,7 @@ def _make_part(number: int, scenes: int, dataset: Path) -> list[LabelledImage]:
                 generate(manifest, dataset, workers=1, overwrite=True)
             finally:
                 logging.disable(logging.NOTSET)
-    return read_split(dataset, "train")
+    return list(SplitFile(dataset, "train").images())
 
 
 def train_starter_detector(

@@ -8,7 +8,7 @@ import torch
 
 from atss.models.card import GAN
 from atss.models.checkpoint import load_once
-from atss.models.device import choose_device, one_thread, to_pictures, to_tensor
+from atss.models.device import choose_device, in_batches_that_fit, one_thread, to_pictures, to_tensor
 from atss.models.gan.embedding import SETTINGS, Embedder
 from atss.models.gan.networks import LATENT, Architecture
 
@@ -38,7 +38,12 @@ def draw_on(
 ) -> np.ndarray:
     """An aircraft fitted to each 8-bit patch of ground, each from its own latent vector."""
     hardware = choose_device(device)
-    z, classes = torch.from_numpy(noise).to(hardware), torch.full((len(noise),), class_index, device=hardware)
+
+    def fitted(rows: slice) -> np.ndarray:
+        model, z = load_gan(folder, hardware), torch.from_numpy(noise[rows]).to(hardware)
+        classes = torch.full((len(z),), class_index, device=hardware)
+        z = model.fit(z, classes, to_tensor(ground[rows], hardware), SETTINGS[fit], bare)
+        return to_pictures(model.draw(z, classes))
+
     with one_thread():
-        model = load_gan(folder, hardware)
-        return to_pictures(model.draw(model.fit(z, classes, to_tensor(ground, hardware), SETTINGS[fit], bare), classes))
+        return in_batches_that_fit(fitted, 0, len(noise))

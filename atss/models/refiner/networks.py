@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,11 +14,12 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from atss.models.card import REFINER
 from atss.models.checkpoint import load_once
-from atss.models.device import choose_device, mixed_precision, to_tensor
+from atss.models.device import choose_device, in_batches_that_fit, mixed_precision, to_tensor
 from atss.models.framing import REFINER_REACH
 from atss.models.gan.attention import LEAK
 
 WIDTH, FINE_WIDTH = 48, 16
+CPU_BATCH = 32
 MOST_CHANGE = 0.75  # of the range -1 to 1, so that it can restyle an aircraft but hardly redraw it
 
 
@@ -69,6 +71,11 @@ class PatchDiscriminator(nn.Sequential):
 
 
 @torch.no_grad()
+def _change(model: Refiner, guided: np.ndarray, device: torch.device, rows: slice) -> np.ndarray:
+    with mixed_precision(device):
+        return 127.5 * model(to_tensor(guided[rows], device)).permute(0, 2, 3, 1).cpu().numpy()
+
+
 def changes(folder: Path, pictures: Sequence[np.ndarray], masks: Sequence[np.ndarray], device: str) -> list[np.ndarray]:
     """What a stored refiner adds to each 8-bit picture of an aircraft, in levels. Those of a size share a batch."""
     hardware = choose_device(device)
@@ -77,18 +84,15 @@ def changes(folder: Path, pictures: Sequence[np.ndarray], masks: Sequence[np.nda
         by_size[-(-picture.shape[0] // 32) * 32, -(-picture.shape[1] // 32) * 32].append(index)
     found: dict[int, np.ndarray] = {}
     for (height, width), indexes in by_size.items():
-        for start in range(0, len(indexes), 32):
-            batch = indexes[start : start + 32]
-            guided = [np.dstack([pictures[index], guides(masks[index])]) for index in batch]
-            padded = [
-                np.pad(one, ((0, height - one.shape[0]), (0, width - one.shape[1]), (0, 0)), "edge") for one in guided
-            ]
-            with mixed_precision(hardware):
-                change = 127.5 * model(to_tensor(np.stack(padded), hardware)).permute(0, 2, 3, 1).cpu().numpy()
-            found |= {
-                index: one[: len(masks[index]), : masks[index].shape[1]]
-                for index, one in zip(batch, change, strict=True)
-            }
+        guided = [np.dstack([pictures[index], guides(masks[index])]) for index in indexes]
+        padded = np.stack(
+            [np.pad(one, ((0, height - len(one)), (0, width - one.shape[1]), (0, 0)), "edge") for one in guided]
+        )
+        work, batch = partial(_change, model, padded, hardware), CPU_BATCH if hardware.type == "cpu" else len(padded)
+        for start in range(0, len(padded), batch):
+            batch_changes = in_batches_that_fit(work, start, min(start + batch, len(padded)))
+            for index, one in zip(indexes[start:], batch_changes, strict=False):
+                found[index] = one[: len(masks[index]), : masks[index].shape[1]]
     return [found[index] for index in range(len(pictures))]
 
 

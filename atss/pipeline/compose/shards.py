@@ -11,7 +11,7 @@ from atss.pipeline.compose.blots import REACH
 from atss.pipeline.job.fleets import Fleet
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.build import Plan
-from atss.pipeline.render import render_batches
+from atss.pipeline.render import batch_name, batches_of, renders
 from atss.scenes.look import Look
 from atss.scenes.window import Window
 from atss.storage.kinds import DATASET
@@ -116,7 +116,7 @@ def rendered_shard(plan: Plan, numbers: Sequence[int], folder: Path, device: str
     """A shard that is ready to compose, with what it needs of the render stage done now, in a temporary folder."""
     shard = make_shard(plan, numbers, folder, device)
     rows = np.concatenate([view.rows for view in shard.views])
-    for batch in render_batches(plan, Outbox(folder, DATASET, "temporary"), device, rows):
-        if not (folder / batch.name).exists():
-            batch()
+    left = [batch for batch in batches_of(rows) if not (folder / batch_name(batch)).exists()]
+    for render in renders(plan, left, Outbox(folder, DATASET, "temporary"), device):
+        render()
     return shard

@@ -20,16 +20,17 @@ from atss.pipeline.output.record import run_record
 from atss.pipeline.output.sheet import draw_sheet, sample_tiles
 from atss.pipeline.output.writers import Writer, writer_for
 from atss.pipeline.plan.build import Plan
-from atss.pipeline.render import render_batches
+from atss.pipeline.render import batch_name, batches_of, renders
 from atss.pipeline.run.commit import ANNOTATION, IMAGE, WriteShard, committed
 from atss.pipeline.survey.grid import Survey
 from atss.pipeline.survey.ground import blank_scenes, survey_tasks
 from atss.storage.files import write_json
 from atss.storage.kinds import DATASET, RUN, WORK
 from atss.storage.ownership import Outbox
-from atss.workers import Workers
+from atss.workers import Workers, is_gpu
 
 ESTIMATED_FROM = 8  # tiles
+BATCHES_ON_GPU = 16  # of the render stage, drawn at once
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,10 @@ def _save_sheet(shard: Shard, writer: Writer, outbox: Outbox) -> None:
 def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], device: str) -> list[Path]:
     """Render and compose whatever is not among the files `done`, and return the commit of every shard."""
     writer = writer_for(plan.job.manifest.output)
-    batches = [batch for batch in render_batches(plan, outbox, device) if batch.name not in done]
-    workers.run("Rendering", batches, len(batches), gpu=True)
+    if batches := [batch for batch in batches_of(plan.rows) if batch_name(batch) not in done]:
+        drawing = renders(plan, batches, outbox, device, BATCHES_ON_GPU if is_gpu(device) else 1)
+        with workers.for_model(device, False, __name__) as owners:
+            owners.run("Rendering", drawing, len(drawing), gpu=True)
     # Named for the job, since a cluster may still be finishing a task of one that was killed and then replaced.
     commits = {f"{WORK}/{outbox.identity}-{n:06}.shard": numbers for n, numbers in enumerate(shard_ranges(plan))}
     left = [commit for commit in commits if commit not in done]
