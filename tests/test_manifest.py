@@ -135,7 +135,7 @@ def test_init_writes_a_manifest_that_runs(tmp_path):
         write_raster(tmp_path / "my [scenes]" / f"{name}.tif", ground().astype("uint16") * 9, **UTM)
     arguments = ("init", tmp_path / "my [scenes]", "-o", tmp_path / "jobs/job.yaml")
     run(*arguments[:3], tmp_path / "jobs/auto.yaml")
-    assert "labels: auto" in (tmp_path / "jobs/auto.yaml").read_text()
+    assert 'labels: "auto"' in (tmp_path / "jobs/auto.yaml").read_text()
     said = run(*arguments, "--labels", "none").stdout
     assert "2 scenes with the uint16 bands" in said and "0.5 m per pixel" in said and "72 pixels" in said
     summary = atss.generate(tmp_path / "jobs/job.yaml", tmp_path / "out", dry_run=True, workers=1)

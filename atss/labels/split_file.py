@@ -1,6 +1,6 @@
 """The COCO file of a dataset's split, read so that its labels need not fit in memory."""
 
-import codecs
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -37,7 +37,8 @@ class SplitFile:
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         try:
-            with codecs.EncodedFile(self.path.open("rb"), "utf-8", "utf-8-sig") as file:
+            with self.path.open("rb") as file:
+                file.seek(len(BOM_UTF8) if file.read(len(BOM_UTF8)) == BOM_UTF8 else 0)
                 yield file
         except OSError as error:
             raise AtssError(f"{self.path}: {error.strerror}") from error

@@ -132,11 +132,25 @@ def boxes_only(examples):
     return save_json(examples, document)
 
 
-def test_offline_the_missing_model_and_the_way_round_it_are_named(boxes_only, tmp_path, monkeypatch):
+@pytest.fixture
+def strange(boxes_only, monkeypatch):
+    """Boxes in which the starter detector sees nothing, so that SAM is asked."""
+    monkeypatch.setattr("atss.aircraft.chips.cut.outlines", lambda pictures, _: [None] * len(pictures))
+    return boxes_only
+
+
+def test_boxes_of_ordinary_aircraft_need_no_download(boxes_only, tmp_path, monkeypatch):
+    monkeypatch.setenv("ATSS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(segment, "_model", None)
+    manifest = job(write_raster(tmp_path / "a.png"), kind={"type": "airliner"}, examples=boxes_only)
+    assert atss.generate(manifest, tmp_path / "out").aircraft == {"airliner": 4}
+
+
+def test_offline_the_missing_model_and_the_way_round_it_are_named(strange, tmp_path, monkeypatch):
     monkeypatch.setenv("ATSS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(segment, "SAM", str(tmp_path / "absent"))
     segment._model.cache_clear()
-    manifest = job(write_raster(tmp_path / "a.png"), kind={"type": "airliner"}, examples=boxes_only)
+    manifest = job(write_raster(tmp_path / "a.png"), kind={"type": "airliner"}, examples=strange)
     with pytest.raises(atss.AtssError, match=r"absent, which is not cached.*`box_margin` avoids it"):
         atss.generate(manifest, tmp_path / "out")
     assert atss.generate(manifest | {"box_margin": 1.05}, tmp_path / "out").aircraft == {"airliner": 4}
@@ -176,18 +190,18 @@ def test_gsd_counts_only_where_the_images_do_not_say(examples, tmp_path):
     assert [scene.gsd for scene in load_job(tmp_path / "job.yaml").scenes] == pytest.approx([0.5, 0.8], abs=0.01)
 
 
-def test_sam_runs_on_the_device_asked_for(boxes_only, tmp_path, monkeypatch):
+def test_sam_runs_on_the_device_asked_for(strange, tmp_path, monkeypatch):
     def model(device):
         raise atss.AtssError(f"SAM on {device}")
 
     monkeypatch.setenv("ATSS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(segment, "_model", model)
-    manifest = job(write_raster(tmp_path / "a.png"), examples=boxes_only)
+    manifest = job(write_raster(tmp_path / "a.png"), examples=strange)
     for command in (
         partial(atss.generate, manifest, tmp_path / "out"),
         partial(atss.preview, manifest, tmp_path / "sheet.png"),
-        partial(atss.train, boxes_only, tmp_path / "model"),
-        partial(atss.embed, tmp_path / "sheet.png", aircraft=boxes_only),
+        partial(atss.train, strange, tmp_path / "model"),
+        partial(atss.embed, tmp_path / "sheet.png", aircraft=strange),
     ):
         with pytest.raises(atss.AtssError, match="SAM on cpu"):
             command(device="cpu")

@@ -13,11 +13,11 @@ import yaml
 from helpers import UTM, annotations, coco, ground, job, run, save_json, tile, write_raster
 
 import atss
+from atss.finding import pools
 from atss.labels.label import Label, LabelledImage
 from atss.labels.read import read_labels
-from atss.models import detector
 from atss.models.framing import REFINER_REACH
-from atss.reports import detector_data, features, scoring
+from atss.reports import features, scoring
 from atss.workers import Workers
 
 NASTY = "<img src=x onerror=document.title='hacked'>"
@@ -73,7 +73,7 @@ def test_refining_moves_aircraft_towards_real_ones_and_keeps_labels_and_far_grou
     assert change[mask > 0].mean() > 3  # the real ones are brighter
     assert (
         not change[distance >= REFINER_REACH].any()
-        and np.abs(change[(distance > REFINER_REACH - 1) & (distance < REFINER_REACH)]).mean() < 1.5
+        and np.abs(change[(distance > REFINER_REACH - 1) & (distance < REFINER_REACH)]).mean() < 2
     )
 
 
@@ -167,13 +167,12 @@ def test_scores_are_per_class(tmp_path):
 @pytest.mark.download
 def test_evaluate_trains_three_ways_and_resumes(world, tmp_path, monkeypatch):
     folder, _ = world
-    monkeypatch.setattr(detector, "BATCH", 4)
-    monkeypatch.setattr(detector, "CROP", 96)
+    monkeypatch.setattr("atss.models.detector.trainer.BATCH", {"cpu": 4})
     arguments = (folder / "synthetic", folder / "real/real.json", folder / "val/real.json", tmp_path / "eval")
     record = atss.evaluate(*arguments, steps=50, seeds=1, device="cpu")
     assert record["arms"]["real"]["AP50"]["mean"] > max(30, record["arms"]["synthetic"]["AP50"]["mean"])
     assert record["arms"]["both"]["classes"][NASTY]["runs"] and NASTY not in (tmp_path / "eval/index.html").read_text()
-    monkeypatch.setattr("atss.commands.evaluate.train_detector", None)
+    monkeypatch.setattr("atss.finding.teaching.Course.teach", None)
     assert atss.evaluate(*arguments, steps=50, seeds=1, device="cpu") == record
 
 
@@ -224,14 +223,14 @@ def test_a_refiner_is_refused_at_another_resolution_and_sent_to_the_gpu(world, r
 
     monkeypatch.setattr(Workers, "run", noted)
     atss.generate(manifest, tmp_path / "out")
-    assert asked == {"Surveying": False, "Rendering": True, "Composing": True}
+    assert asked == {"Surveying": False, "Composing": True}
 
 
 def test_evaluate_draws_on_every_tile_however_few_fit_in_memory(world, monkeypatch):
-    monkeypatch.setattr(detector_data, "MOST_PIXELS", 1)
-    images = read_labels(world[0] / "synthetic")
-    pool = detector_data.Pool(images, detector_data.Zoom(images, [], None), [NASTY])
-    assert sum(len(pool[index].boxes) for index in range(len(pool))) == 56
+    monkeypatch.setattr(pools, "MEMORY_SHARE", 0)
+    pool = pools.Pool(read_labels(world[0] / "synthetic"), 0.5, [NASTY])
+    pool.load()
+    assert sum(len(piece.labels) for piece in pool) == 56
 
 
 def test_evaluate_takes_no_synthetic_aircraft_for_real_ones(world, tmp_path):

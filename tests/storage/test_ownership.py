@@ -145,7 +145,7 @@ def test_exporting_again_keeps_what_was_added_by_hand(inputs, tmp_path, name):
 def test_no_input_is_replaced_even_if_atss_wrote_it(inputs, tmp_path):
     manifest, scene = tmp_path / "job.yaml", tmp_path / "scene.png"
     atss.types("A320", out=scene)
-    atss.init(scene, manifest, labels="none", gsd=0.5)
+    atss.init(scene, manifest, gsd=0.5)
     real = shutil.copytree(inputs / "real", tmp_path / "real")
     before = contents(tmp_path)
     for command in (
@@ -153,7 +153,7 @@ def test_no_input_is_replaced_even_if_atss_wrote_it(inputs, tmp_path):
         f"preview --manifest {manifest} -o {scene}",
         f"types --manifest {manifest} -o {scene}",
         f"embed --ground {scene} -o {scene}",
-        f"init {scene} --labels none --gsd 0.5 -o {scene} --overwrite",
+        f"init {scene} --gsd 0.5 -o {scene} --overwrite",
         f"init {real}/annotations/instances_train.json -o {real}/annotations/instances_train.json --overwrite",
         f"train refiner --synthetic {real} --real {inputs}/real.json -o {real} --overwrite",
     ):

@@ -5,19 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import cv2
 import numpy as np
 
 from atss.pipeline.job.load import Job
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.survey.blocks import Block, Tiling, blocks_of
 from atss.pipeline.survey.grid import NODATA, OPEN, PREFERRED, TAKEN, Survey
-from atss.pipeline.survey.light import measure_light
-from atss.pipeline.survey.neighbours import find_neighbours
-from atss.scenes.look import measure_look
-from atss.scenes.pavement import classify_ground
-from atss.scenes.traces import trace_of
-from atss.scenes.window import Window
+from atss.pipeline.survey.measuring import frame_of, measure
 
 CELL_METRES, ZONE_CELL_METRES = 4.0, 1.5
 TASK_PIXELS = 2**22
@@ -49,39 +43,23 @@ def _survey_all(work: Sequence[tuple[Block, Scene]], prefer_pavement: bool, tili
 
 
 def _survey(block: Block, scene: Scene, prefer_pavement: bool, tiling: Tiling) -> Survey:
-    window, raster = block.window, scene.raster
-    reach = Window.covering(window.x, window.y, block.tiles[-1].right, block.tiles[-1].bottom)
-    pixels, valid = raster.read(reach)
-    has_data = np.array([valid[tile.within(reach)].any() for tile in block.tiles])
-    rgb = raster.stretch.display(pixels)
-    look = measure_look(rgb, valid)
-    if look.jpeg:
-        look = look._replace(jpeg=look.jpeg._replace(x=look.jpeg.x + window.x, y=look.jpeg.y + window.y))
-    near = [label.window.overlap(reach) for label in scene.labels if not label.crowd]
-    boxes = [box.within(reach) for box in near if box]
-    look, ambient = measure_light(look, rgb, valid, boxes, scene.gsd)
+    window, sorts_ground = block.window, prefer_pavement and scene.zones is None
     cell = max(1, round((CELL_METRES if scene.zones is None else ZONE_CELL_METRES) / scene.gsd))
+    has_data, look, ambient, neighbours, trace, kinds, holes = measure(block, scene, cell, sorts_ground)
     rows, columns = window.height // cell, window.width // cell  # part cells at the edge are not used
     grid = np.full((math.ceil(window.height / cell), math.ceil(window.width / cell)), TAKEN, np.uint8)
-    frame = raster.ground.frame(window.x + window.width / 2, window.y + window.height / 2)
-    neighbours = find_neighbours(scene.labels, rgb, window, frame, scene.gsd)
-    if scene.zones is not None or not prefer_pavement:
+    if not sorts_ground:
         grid[:rows, :columns] = PREFERRED if scene.zones is None else OPEN
-    elif rows and columns:
-        aircraft = np.array([(one.x, one.y, one.length / scene.gsd) for one in neighbours])
-        grid[:rows, :columns] = OPEN + classify_ground(
-            rgb[: rows * cell, : columns * cell], cell, look.levels, aircraft
-        )
-    trace = trace_of(raster, rgb if reach == raster.extent else None) if window[:2] == (0, 0) else None
-    kept = has_data | tiling.keeps_blank
-    found = Survey(block, look, frame, cell, grid, bool(has_data.any()), kept, trace, ambient, neighbours)
+    elif kinds:
+        grid[:rows, :columns] = OPEN + np.array(kinds)
+    kept = np.array(has_data) | tiling.keeps_blank
+    found = Survey(block, look, frame_of(block, scene), cell, grid, any(has_data), kept, trace, ambient, neighbours)
     if scene.zones is not None:
         from atss.pipeline.survey.zones import apply_zones
 
         found = apply_zones(found, scene.zones)
     for label in scene.labels + scene.others:
         grid[found.cells(label.window)] = TAKEN
-    if not valid.all():
-        holes = cv2.dilate((~valid).view(np.uint8), np.ones((cell, cell), np.uint8), anchor=(0, 0))
-        grid[holes[: window.height : cell, : window.width : cell] > 0] = NODATA
+    if holes:
+        grid[np.array(holes)] = NODATA
     return found
