@@ -17,6 +17,7 @@ from atss import __version__
 from atss.errors import AtssError
 from atss.progress import progress
 from atss.scenes.raster.opening import let_go
+from atss.serving import Work, served
 
 Result = TypeVar("Result")
 Task = Callable[[], Any]
@@ -203,6 +204,10 @@ class Workers:
         if is_long or self._address:
             self.start(module)
         return nullcontext(self)
+
+    def owning_gpu(self, device: str, work: Work) -> AbstractContextManager[Work]:
+        """`work` for tasks to call. If it uses this machine's GPU, local workers hand it to this process."""
+        return served(work) if is_gpu(device) and isinstance(self._pool, _Processes) else nullcontext(work)
 
     def run(self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False) -> list[Result]:
         """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""

@@ -17,6 +17,7 @@ from atss.finding import pools
 from atss.labels.label import Label, LabelledImage
 from atss.labels.read import read_labels
 from atss.models.framing import REFINER_REACH
+from atss.models.refiner.networks import changes
 from atss.reports import features, scoring
 from atss.workers import Workers
 
@@ -237,3 +238,24 @@ def test_evaluate_takes_no_synthetic_aircraft_for_real_ones(world, tmp_path):
     folder, _ = world
     with pytest.raises(atss.AtssError, match=r"--val: .* has synthetic aircraft"):
         atss.evaluate(folder / "synthetic", folder / "real/real.json", folder / "val", tmp_path / "eval")
+
+
+def test_one_process_refines_for_all_local_workers_and_its_error_ends_the_run(world, refiner, tmp_path, monkeypatch):
+    manifest, seen = world[1] | {"refiner": refiner}, []
+    atss.generate(manifest, tmp_path / "alone", workers=1, device="cpu")
+
+    def noted(model, pictures, *others):
+        seen.extend(pictures)
+        return changes(model, pictures, *others)
+
+    def failing(*_):
+        raise atss.AtssError("the GPU is full")
+
+    monkeypatch.setattr("atss.workers.is_gpu", lambda _: True)
+    monkeypatch.setattr("atss.models.refiner.networks.changes", noted)
+    atss.generate(manifest, tmp_path / "owned", workers=2, device="cpu")
+    alone, owned = (tile(tmp_path / name, coco(tmp_path / name).imgs[1]).astype(int) for name in ("alone", "owned"))
+    assert len(seen) >= 56 and np.abs(alone - owned).max() <= 2
+    monkeypatch.setattr("atss.models.refiner.networks.changes", failing)
+    with pytest.raises(atss.AtssError, match="the GPU is full"):
+        atss.generate(manifest, tmp_path / "failed", workers=2, device="cpu")

@@ -8,12 +8,14 @@ import numpy as np
 
 from atss.manifest import Conditions
 from atss.pipeline.compose.blots import REACH
+from atss.pipeline.compose.refine import refining_with
 from atss.pipeline.job.fleets import Fleet
 from atss.pipeline.job.scenes import Scene
 from atss.pipeline.plan.build import Plan
 from atss.pipeline.render import batch_name, batches_of, renders
 from atss.scenes.look import Look
 from atss.scenes.window import Window
+from atss.serving import Work
 from atss.storage.kinds import DATASET
 from atss.storage.ownership import Outbox
 
@@ -44,9 +46,8 @@ class Shard:
     equipment: float
     conditions: Conditions | None
     seed: int
-    refiner: Path | None
+    refiner: Work | None
     rendered: Path  # the folder that the render stage wrote into
-    device: str
 
 
 def shard_ranges(plan: Plan) -> list[range]:
@@ -106,9 +107,8 @@ def make_shard(plan: Plan, numbers: Sequence[int], rendered: Path, device: str) 
         equipment=manifest.parking.equipment,
         conditions=manifest.conditions,
         seed=manifest.seed,
-        refiner=manifest.refiner,
+        refiner=refining_with(manifest.refiner, device) if manifest.refiner else None,
         rendered=rendered,
-        device=device,
     )
 
 

@@ -19,6 +19,7 @@ from atss.pipeline.compose.blots import read_ground
 from atss.pipeline.compose.canvas import Canvas
 from atss.pipeline.compose.effects.conditions import under_conditions
 from atss.pipeline.compose.effects.state import in_its_state
+from atss.pipeline.compose.refine import refine
 from atss.pipeline.compose.shards import Shard, View
 from atss.pipeline.compose.sprite import Sprite, make_sprite
 from atss.pipeline.job.scenes import Scene
@@ -179,9 +180,7 @@ def _paint(shard: Shard, view: View, canvas: Canvas, aircraft: list[Aircraft]) -
     for one in aircraft:
         canvas.paint(one.sprite, one.look, one.row.seed, one.surround, matched=one.matched)
     if shard.refiner and aircraft:
-        from atss.pipeline.compose.refine import refine
-
-        refine(canvas, [one.sprite for one in aircraft], shard.refiner, shard.device)
+        refine(canvas, [one.sprite for one in aircraft], shard.refiner)
     for one in aircraft:
         canvas.make_visible(one.sprite)
 

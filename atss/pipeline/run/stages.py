@@ -2,7 +2,9 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from atss.labels.dataset import split_file
 from atss.labels.formats import coco
 from atss.options import PREVIEW_TILES
 from atss.pictures import save_picture
+from atss.pipeline.compose.refine import refining_with
 from atss.pipeline.compose.shards import Shard, make_shard, rendered_shard, shard_ranges
 from atss.pipeline.job.load import Job
 from atss.pipeline.output.label_files import write_format
@@ -24,6 +27,7 @@ from atss.pipeline.render import batch_name, batches_of, renders
 from atss.pipeline.run.commit import ANNOTATION, IMAGE, WriteShard, committed
 from atss.pipeline.survey.grid import Survey
 from atss.pipeline.survey.ground import blank_scenes, survey_tasks
+from atss.serving import Work
 from atss.storage.files import write_json
 from atss.storage.kinds import DATASET, RUN, WORK
 from atss.storage.ownership import Outbox
@@ -62,14 +66,17 @@ def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], de
     if len(left) < len(commits):
         log.info("Resuming: %d of %d shards are finished", len(commits) - len(left), len(commits))
 
-    def tasks() -> Iterator[Callable[[], None]]:
-        sample = make_shard(plan, sample_tiles(plan, PREVIEW_TILES), outbox.folder, device)
-        yield partial(_save_sheet, sample, writer, outbox)
-        for commit in left:
-            shard = make_shard(plan, commits[commit], outbox.folder, device)
-            yield WriteShard(shard, writer, outbox, commit, plan.job.categories)
+    def tasks(refiner: Work | None) -> Iterator[Callable[[], None]]:
+        def shard(numbers: Sequence[int]) -> Shard:
+            return replace(make_shard(plan, numbers, outbox.folder, device), refiner=refiner)
 
-    workers.run("Composing", tasks(), len(left) + 1, gpu=bool(plan.job.manifest.refiner))
+        yield partial(_save_sheet, shard(sample_tiles(plan, PREVIEW_TILES)), writer, outbox)
+        for commit in left:
+            yield WriteShard(shard(commits[commit]), writer, outbox, commit, plan.job.categories)
+
+    model = plan.job.manifest.refiner
+    with workers.owning_gpu(device, refining_with(model, device)) if model else nullcontext() as refiner:
+        workers.run("Composing", tasks(refiner), len(left) + 1, gpu=bool(model))
     return [outbox.folder / commit for commit in commits]
 
 
