@@ -19,7 +19,7 @@ from atss.storage.files import cache_folder, digest, write_whole
 
 GLANCE, SURVEY = 2e6, 40e6  # square metres that are sampled: beside other work, and when checking is the task
 PIECE = 384
-PLAIN = 0.9  # the score of an aircraft that is plainly one
+PLAIN = 0.98  # the score of an aircraft that is plainly one
 FEWEST_PIXELS = 20  # of the scene's; cars and roof fittings pass for anything smaller
 EDGE = 3  # pixels; a box that ends nearer than this to the scene's edge is cut by it
 ENOUGH = 12  # to show

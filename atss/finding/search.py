@@ -17,6 +17,7 @@ from atss.labels.formats import coco
 from atss.labels.label import Label
 from atss.models.detector import looking
 from atss.models.detector.stored import WITHOUT_TORCH, Detector
+from atss.options import DOUBTFUL
 from atss.scenes.raster import Raster
 from atss.scenes.window import Window
 from atss.storage.files import cache_folder, digest, to_json, write_whole
@@ -56,7 +57,7 @@ class SearchPiece:
         rgb, scale = self.sight.read(self.window)
         if not rgb.any():  # nodata
             return b"[]"
-        run, least = self.detector.runner(self.device), FOLLOWED_UP * self.least
+        run, least = self.detector.runner(self.device), FOLLOWED_UP * min(self.least, DOUBTFUL)
         with self._one_thread():
             boxes = looking.candidates(run, rgb, self.sight.zoom, least)
             x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 / scale + self.window[:2]).T

@@ -30,7 +30,7 @@ def first_is_doubtful(monkeypatch):
     search = finding.search
 
     def doubting(*given):
-        return [[replace(labels[0], score=0.6), *labels[1:]] for labels in search(*given)]
+        return [[replace(labels[0], score=0.8), *labels[1:]] for labels in search(*given)]
 
     monkeypatch.setattr(finding, "search", doubting)
 
@@ -106,7 +106,7 @@ def test_found_aircraft_are_never_truth(airport, tmp_path):
 def test_low_scores_in_a_file_of_detections_are_not_taught_as_aircraft(airport, tmp_path):
     atss.detect(airport[0], tmp_path / "found.json")
     document = json.loads((tmp_path / "found.json").read_text())
-    document["annotations"][0]["score"], document["annotations"][1]["score"] = 0.1, 0.6
+    document["annotations"][0]["score"], document["annotations"][1]["score"] = 0.1, 0.8
     labels = atss.generate(auto(airport[0], labels=save_json(tmp_path / "low.json", document)), tmp_path / "ds").labels
     assert (labels["found"], labels["doubtful"], labels["set_aside"][0]["count"]) == (10, 1, 1)
 
@@ -156,7 +156,7 @@ def test_bootstrap_leaves_everything_resumes_and_takes_corrections(airport, tmp_
         atss.bootstrap(manifest, out, minutes=0.1)
     report = atss.bootstrap(manifest, out, minutes=0.1)
     assert [one["found"] for one in report["rounds"]] == [11, 11] and report["settled"]
-    assert report["worth_labelling"][0]["score"] == 0.6 and atss.validate(out / "dataset") == []
+    assert report["worth_labelling"][0]["score"] == 0.8 and atss.validate(out / "dataset") == []
     assert atss.detect(airport[0], tmp_path / "again.json", model=out / "detector") == {"plane": 12}
     scores = re.findall(r"<figcaption>([\d.]+)", (out / "index.html").read_text().partition('id="found"')[2])
     assert len(scores) == 12 and scores == sorted(scores)

@@ -18,7 +18,7 @@ from atss.models.detector.network import Network
 from atss.models.detector.views import CELLS, NO_CLASS, Piece, View, random_view
 from atss.models.device import mixed_precision
 from atss.models.training import Stage, descend
-from atss.options import SURE
+from atss.options import DOUBTFUL
 from atss.pictures import contact_sheet
 
 BATCH = {"cpu": 16, "cuda": 192}
@@ -121,7 +121,7 @@ class DetectorTrainer:
         pictures = np.ascontiguousarray(self.batches[0].rgb[:16])
         said = self._say(torch.from_numpy(pictures).to(self.device).permute(0, 3, 1, 2).float())[0].cpu()
         for picture, own in zip(pictures, said, strict=True):
-            fires = (own[:, cells.PRESENCE].sigmoid() >= SURE).numpy()
+            fires = (own[:, cells.PRESENCE].sigmoid() >= DOUBTFUL).numpy()
             for box in cells.decode(CELLS[fires], own.numpy()[fires, cells.GEOMETRY])[0].round().astype(int).tolist():
                 cv2.rectangle(picture, box[:2], box[2:], (60, 255, 90))
         return contact_sheet(list(pictures), 2 * len(pictures[0]))
