@@ -13,6 +13,7 @@ from atss.scenes.raster import Raster
 from atss.scenes.window import Window
 
 JOINED = np.ones((5, 5), np.uint8)  # parts of a mask this near each other are one aircraft
+LEAST_LOGIT = -1.0  # under 0, since the detector is never sure of an engine or a tailplane that is a pixel or two wide
 
 
 def mask_of(seen: Seen, window: Window) -> np.ndarray:
@@ -22,7 +23,7 @@ def mask_of(seen: Seen, window: Window) -> np.ndarray:
     step = side / len(seen.mask)
     shift = np.array([left - window.x, top - window.y]) + step / 2 - 0.5
     logits = cv2.warpAffine(seen.mask, np.c_[step * np.eye(2), shift], window[2:], borderValue=(-20,))
-    mask = logits > 0
+    mask = logits > LEAST_LOGIT
     count, parts, statistics, _ = cv2.connectedComponentsWithStats(cv2.dilate(mask.view(np.uint8), JOINED))
     return mask & (parts == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax()) if count > 1 else mask
 
