@@ -38,7 +38,7 @@ class Sighted(NamedTuple):
 
 
 def _shuffled(detector: Detector, sight: Sight, rng: np.random.Generator) -> Iterator[SearchPiece]:
-    pieces = list(pieces_of(detector, sight, PIECE, PLAIN, False, WITHOUT_TORCH))
+    pieces = list(pieces_of(detector, sight, PIECE, PLAIN, WITHOUT_TORCH))
     return (pieces[index] for index in rng.permutation(len(pieces)))
 
 

@@ -39,13 +39,12 @@ class SearchPiece:
     core: Window
     window: Window
     least: float
-    shapes: bool  # whether masks and keypoints are wanted
     device: str
     content: str  # the scene's key
 
     @property
     def cached(self) -> Path:
-        recipe = [__version__, self.detector.weights_digest, self.content, self.core, self.least, self.shapes]
+        recipe = [__version__, self.detector.weights_digest, self.content, self.core, self.least]
         return cache_folder("found") / f"{digest(to_json([recipe, self.device == WITHOUT_TORCH]))}.json"
 
     @property
@@ -62,12 +61,16 @@ class SearchPiece:
             boxes = looking.candidates(run, rgb, self.sight.zoom, least)
             x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 / scale + self.window[:2]).T
             is_own = self.core.reached_from(x, y, SEAM * self.sight.gsd / min(self.sight.steps))
-            seen = looking.examine(run, rgb, boxes[is_own], self.shapes, least)
+            seen = looking.examine(run, rgb, boxes[is_own], self.detector.knows_shapes, least)
         to_scene = np.c_[np.diag(1 / scale), self.window[:2]]
-        labels = (
-            (label_of(one, to_scene, self.sight.raster), one.class_index) for one in seen if one.score >= self.least
+        labels = ((label_of(one, to_scene, self.sight.raster), one) for one in seen if one.score >= self.least)
+        return to_json(
+            [
+                coco.annotation_record(label, 0, one.class_index)
+                for label, one in labels
+                if label and (label.score or 0) >= self.least
+            ]
         )
-        return to_json([coco.annotation_record(label, 0, index) for label, index in labels if label])
 
     def _one_thread(self) -> AbstractContextManager[None]:
         if self.device == WITHOUT_TORCH:
@@ -84,12 +87,10 @@ def is_too_coarse(sight: Sight) -> bool:
     return max(sight.steps) > COARSEST * sight.gsd
 
 
-def pieces_of(
-    detector: Detector, sight: Sight, side: int, least: float, shapes: bool, device: str
-) -> Iterator[SearchPiece]:
+def pieces_of(detector: Detector, sight: Sight, side: int, least: float, device: str) -> Iterator[SearchPiece]:
     content = sight.raster.content_key()
     for core, window in sight.pieces(side):
-        yield SearchPiece(detector, sight, core, window, least, shapes, device, content)
+        yield SearchPiece(detector, sight, core, window, least, device, content)
 
 
 def _merged(labels: list[Label]) -> list[Label]:
@@ -110,7 +111,7 @@ def search(
                 f"{raster.path}: at {max(sight.steps):.3g} m per pixel it is too coarse for this detector, "
                 f"which takes up to {COARSEST * detector.gsd:.3g}"
             )
-        pieces += [(number, one) for one in pieces_of(detector, sight, PIECE, least, detector.knows_shapes, device)]
+        pieces += [(number, one) for one in pieces_of(detector, sight, PIECE, least, device)]
     if waiting := [piece for _, piece in pieces if not piece.cached.is_file()]:
         log.info("Looking for aircraft in %d of %d pieces of %d scenes", len(waiting), len(pieces), len(rasters))
         is_long = sum(piece.pixels for piece in waiting) > MANY_PIXELS

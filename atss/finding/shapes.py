@@ -14,6 +14,8 @@ from atss.scenes.window import Window
 
 JOINED = np.ones((5, 5), np.uint8)  # parts of a mask this near each other are one aircraft
 LEAST_LOGIT = -1.0  # under 0, since the detector is never sure of an engine or a tailplane that is a pixel or two wide
+CROSS_OVERLAP = 0.55
+CROSS_DOUBT = 8  # the power that such a shape's score is raised to; a plain turboprop is still sure after it
 
 
 def mask_of(seen: Seen, window: Window) -> np.ndarray:
@@ -28,12 +30,25 @@ def mask_of(seen: Seen, window: Window) -> np.ndarray:
     return mask & (parts == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax()) if count > 1 else mask
 
 
+def _is_cross(mask: np.ndarray) -> bool:
+    """Whether it is much the same after a quarter turn, as the mark on a closed taxiway is."""
+    if not mask.any():
+        return False
+    padded = np.pad(mask, max(mask.shape) // 2).view(np.uint8)
+    turn = cv2.getRotationMatrix2D(np.argwhere(padded).mean(0)[::-1].tolist(), 90, 1)
+    turned = cv2.warpAffine(padded, turn, padded.shape[::-1])
+    return np.count_nonzero(padded & turned) > CROSS_OVERLAP * np.count_nonzero(padded | turned)
+
+
 def _with_shapes(label: Label, seen: Seen, to_scene: np.ndarray, raster: Raster) -> Label:
     from atss.labels.masks import trace
 
     window = Window.covering(*seen.box)
-    outline = trace(mask_of(seen, window), window.x, window.y)
-    label = replace(label, polygons=outline, keypoints=np.c_[seen.keypoints, np.full(4, 2)]).mapped(to_scene)
+    mask = mask_of(seen, window)
+    outline, score = trace(mask, window.x, window.y), seen.score ** (CROSS_DOUBT if _is_cross(mask) else 1)
+    label = replace(label, score=score, polygons=outline, keypoints=np.c_[seen.keypoints, np.full(4, 2)]).mapped(
+        to_scene
+    )
     assert label.keypoints is not None
     points, size = label.keypoints[:, :2], (raster.width, raster.height)
     frame = raster.ground.frame(*np.clip(label.centre, 0, size))

@@ -5,13 +5,16 @@ import numpy as np
 import pyogrio
 import pytest
 import rasterio
-from helpers import UTM, ground, overlaps, read_raster, run, write_raster
+from helpers import UTM, drawn_chip, ground, overlaps, read_raster, run, write_raster
 
 import atss
 from atss.finding import search
+from atss.finding.shapes import label_of
 from atss.labels.read import read_labels
 from atss.models.detector import looking
 from atss.models.detector.stored import STARTER, WITHOUT_TORCH, Detector
+from atss.options import SURE
+from atss.scenes.raster import open_raster
 
 
 def found_in(scenes, out, **options):
@@ -175,3 +178,18 @@ def test_the_starter_finds_real_aircraft(shared, tmp_path):
         assert (
             overlaps([one["bbox"]], boxes(other for other in found if other["image_id"] == one["image_id"])).max() > 0.4
         )
+
+
+def test_a_cross_needs_a_higher_score_than_an_aircraft(airport):
+    cross = np.zeros((96, 96), np.uint8)
+    for ends in (((24, 34), (72, 62)), ((62, 24), (34, 72))):
+        cv2.line(cross, *ends, 255, 8)
+    airliner = cv2.resize(drawn_chip("A320", heading=30)[..., 3], (96, 96))
+    keypoints, raster = np.array([(48, 0), (0, 48), (48, 96), (96, 48)], float), open_raster(airport[0])
+    scores = []
+    for mask in (cross, airliner):
+        seen = looking.Seen(
+            np.array([0, 0, 96.0, 96]), 0.98, keypoints, 0, mask - np.float32(127), np.array([0, 0, 96])
+        )
+        scores.append(label_of(seen, np.eye(2, 3), raster).score)
+    assert scores[0] < SURE < scores[1]
