@@ -38,7 +38,7 @@ class Row:
 
 
 def rows(models: Path) -> dict[str, Row]:
-    tuned = {"type": "aircraft", "model": TUNED}
+    tuned, long_tuned = ({"type": "aircraft", "model": model} for model in (TUNED, models / "gan"))
     return {
         "ten": Row(),
         "none": Row(None, {"box_margin": STATED_MARGIN}),
@@ -58,6 +58,7 @@ def rows(models: Path) -> dict[str, Row]:
         "starter": Row(kinds=({"source": "gan"},)),
         "gan": Row(kinds=(tuned,)),
         "gan-and-airframes": Row(kinds=(tuned | {"count": 3000}, {"count": 3000})),
+        "long-gan-and-airframes": Row(kinds=(long_tuned | {"count": 3000}, {"count": 3000})),
         "refined": Row(manifest={"refiner": str(models / "refiner")}),
     }
 
@@ -74,7 +75,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("rows", nargs="*", default=["ten", "none", "all", "none-tight", "real-only"])
     options.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], choices=[0, 1, 2])
-    options.add_argument("--models", type=Path, default=ROOT / "models", help="the folder that holds refiner/")
+    options.add_argument("--models", type=Path, default=ROOT / "models", help="the folder that holds gan/ and refiner/")
     args = options.parse_args()
     airbus, work, known = args.shared / "data/airbus", args.work / "accuracy", rows(args.models)
 

@@ -1,14 +1,15 @@
 """What the GAN is worth once fine-tuned from the starter model.
 
-`real` fine-tunes on airbus/train.json, measures the MMD to val.json beside airframes', and draws each sample
-beside its nearest training chips. `types` fine-tunes on types5, and asks a classifier what the samples are.
+`real` takes a model that was fine-tuned on airbus/train.json, measures its MMD to val.json beside airframes', and
+draws samples beside their nearest chips. `types` fine-tunes on types5, and asks a classifier what the samples are.
 """
 
+import argparse
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import parser, remembered
+from common import ROOT, parser, remembered
 from paper_tables import accuracy, read_types5, train_judge
 
 import atss
@@ -39,9 +40,8 @@ def nearest_neighbours(model: Path, sheet: Path) -> dict[str, float]:
     return {"sample to chip": float(np.median(to_chips.min(1))), "chip to chip": float(np.median(between.min(1)))}
 
 
-def real(shared: Path, work: Path, steps: int) -> dict:
-    airbus = shared / "data/airbus"
-    model, found = atss.train(airbus / "train.json", work / "model", steps=steps), {}
+def real(args: argparse.Namespace, work: Path) -> dict:
+    airbus, model, found = args.shared / "data/airbus", args.model, {}
     for name, kind in (("gan", {"type": "aircraft", "model": model}), ("airframes", {"type": "airliner"})):
         manifest = {"seed": 1, "scenes": [{"path": airbus / "empty.json"}], "box_margin": 1.09}
         manifest |= {"aircraft": [kind | {"class": "aircraft", "count": 1800}], "output": {"tiles": 300}}
@@ -51,7 +51,8 @@ def real(shared: Path, work: Path, steps: int) -> dict:
     return found | nearest_neighbours(model, work / "neighbours.png")
 
 
-def types(shared: Path, work: Path, steps: int) -> dict:
+def types(args: argparse.Namespace, work: Path) -> dict:
+    shared, steps = args.shared, args.steps
     model = atss.train(shared / "data/types5", work / "model", size=32, steps=steps)
     judge = train_judge(*read_types5(shared / "data/types5"), turned=True)
     noise = noise_from([(seed,) for seed in range(DRAWN)])
@@ -66,12 +67,12 @@ def types(shared: Path, work: Path, steps: int) -> dict:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=["real", "types"])
-    options.add_argument("--steps", type=int)
+    options.add_argument("--steps", type=int, default=800, help="for `types`")
+    options.add_argument("--model", type=Path, default=ROOT / "models/gan", help="for `real`")
     args = options.parse_args()
     for name in args.parts:
-        measure, steps = {"real": (real, 1200), "types": (types, 800)}[name]
-        work, steps = args.work / "gan" / name, args.steps or steps
-        print(name, remembered(work / f"{steps}.json", partial(measure, args.shared, work, steps)))
+        measure, work = {"real": real, "types": types}[name], args.work / "gan" / name
+        print(name, remembered(work / f"{args.steps}.json", partial(measure, args, work)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How often the yardstick's probe tells default airframes from the real aircraft beside them.
+"""How often the yardstick's probe tells synthetic aircraft from the real aircraft beside them.
 
 The scenes are those of train.json, less every third, on which the design was chosen.
 """
@@ -7,16 +7,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
 from common import parser
 
 import atss
-from atss.storage.files import read_json, write_json
+from atss.storage.files import digest, read_json, to_json, write_json
 
 AIRBUS_DENSITY = 90  # aircraft to a scene, which is 6,000 on all of train.json
 
 
-def report_dataset(labels: Path, density: int, folder: Path, workers: int | None) -> Path:
-    """Default airliners on two in three of a COCO file's scenes, at 0.5 m."""
+def report_dataset(
+    labels: Path, density: int, folder: Path, workers: int | None, kind: dict | None = None, refiner: Path | None = None
+) -> Path:
+    """Airliners, or `kind`, on two in three of a COCO file's scenes, at 0.5 m."""
     coco = read_json(labels)
     images = [image for number, image in enumerate(coco["images"]) if number % 3]
     kept = {image["id"] for image in images}
@@ -28,7 +31,8 @@ def report_dataset(labels: Path, density: int, folder: Path, workers: int | None
         write_json(scenes, coco)
     manifest = {
         "scenes": [{"path": scenes, "gsd": 0.5}],
-        "aircraft": [{"type": "airliner", "class": "aircraft", "count": density * len(images)}],
+        "aircraft": [{"type": "airliner", "class": "aircraft", "count": density * len(images)} | (kind or {})],
+        "refiner": refiner,
         "box_margin": 1.09,
     }
     print(folder.name, atss.generate(manifest, folder, workers=workers).ground)
@@ -39,10 +43,13 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--crops", default="600", help="of each kind")
     options.add_argument("--workers", type=int)
+    options.add_argument("--kind", type=yaml.safe_load, default={}, help="keys of the entry, as YAML")
+    options.add_argument("--refiner", type=Path)
     args = options.parse_args()
-    dataset = report_dataset(args.shared / "data/airbus/train.json", AIRBUS_DENSITY, args.work / "airbus", args.workers)
+    labels, folder = args.shared / "data/airbus/train.json", args.work / digest(to_json([args.kind, args.refiner]))
+    dataset = report_dataset(labels, AIRBUS_DENSITY, folder, args.workers, args.kind, args.refiner)
     probe = [sys.executable, args.shared / "yardstick/telltale.py", dataset]
-    subprocess.run([*probe, "--crops", args.crops, "--sheet", args.work / "telltale.png"], check=True)
+    subprocess.run([*probe, "--crops", args.crops, "--sheet", folder.with_suffix(".png")], check=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from helpers import job, read_raster, save_json, write_raster
 import atss
 from atss.aircraft.chips import chip_store
 from atss.models.card import GAN, read_card
+from atss.models.detector.network import Network
+from atss.models.detector.stored import Detector
 from atss.models.gan.embedding import Embedder
 from atss.models.gan.networks import Architecture
 from atss.models.refiner.networks import Refiner
@@ -59,3 +61,21 @@ def test_version_2_says_what_it_has_seen(tmp_path):
     card = json.loads((VERSION_2 / "gan/model.json").read_text()) | {"weights_digest": digest(b"")}
     save_json(tmp_path / "model.json", card), (tmp_path / "model.safetensors").touch()
     assert [trace["name"] for trace in read_card(tmp_path, GAN)["seen"]] == ["apron0.png"]
+
+
+@pytest.mark.parametrize("name", ["found.json", "found.gpkg"])
+def test_found_labels_go_back_in(name, tmp_path):
+    folder = VERSION_2 / "bootstrap"
+    scenes = [{"path": folder / "airport.tif", "labels": folder / "out" / name}]
+    labels = atss.generate({"scenes": scenes, "aircraft": [{"type": "light", "count": 1}]}, tmp_path / "ds").labels
+    assert (labels["kept"], labels["found"]) == ({"train": {"aircraft": 2}}, 2)
+
+
+def test_a_version_2_detector_has_a_card_that_opens_and_weights_that_fit(tmp_path):
+    folder = VERSION_2 / "bootstrap/out"
+    shapes = json.loads((folder / "weights.json").read_text())
+    assert {key: list(value.shape) for key, value in Network(1).state_dict().items()} == shapes
+    card = json.loads((folder / "model.json").read_text()) | {"weights_digest": digest(b"")}
+    save_json(tmp_path / "model.json", card), (tmp_path / "model.safetensors").touch()
+    detector = Detector.open(tmp_path)
+    assert detector.classes == ("aircraft",) and [one["name"] for one in detector.card()["seen"]] == ["airport.tif"]

@@ -20,6 +20,7 @@ from atss.scenes.traces import Trace, seen_by
 LARGEST_ENLARGEMENT = 256  # pixels
 REDRAWS = 16
 WHOLE = 0.96  # of a mask in one piece, or a tail has come off; the later redraws take less
+SYMMETRIC = 0.8  # of a mask that its mirror image covers, or it has lost a wing or is a blot
 
 
 def _enlarged(rgba: np.ndarray, side: int) -> np.ndarray:
@@ -31,11 +32,12 @@ def _enlarged(rgba: np.ndarray, side: int) -> np.ndarray:
     return rgba
 
 
-def _tidy(rgba: np.ndarray, least: float) -> bool:
+def _tidy(rgba: np.ndarray, is_strict: bool) -> bool:
     """Drop stray specks from the mask, and say whether what is left could be an aircraft."""
     drawn = rgba[..., 3] > 127
     solid = largest_part(drawn)
-    if np.count_nonzero(solid) < least * np.count_nonzero(drawn):
+    area, mirrored = np.count_nonzero(solid), np.count_nonzero(solid & solid[:, ::-1])
+    if is_strict and (area < WHOLE * np.count_nonzero(drawn) or mirrored < SYMMETRIC * area):
         return False
     rgba[..., 3] *= cv2.dilate(solid.view(np.uint8), np.ones((3, 3), np.uint8))
     _, _, width, height = cv2.boundingRect(solid.view(np.uint8))
@@ -76,7 +78,7 @@ class GanSource(Source):
         for attempt in range(REDRAWS):
             noise = noise_from([(seeds[index], attempt) for index in waiting.tolist()])
             drawn = draw_on(self.folder, ground[waiting], self.class_index, noise, self.fit, device)
-            whole = np.array([_tidy(picture, WHOLE if attempt < REDRAWS / 2 else 0) for picture in drawn])
+            whole = np.array([_tidy(picture, attempt < REDRAWS / 2) for picture in drawn])
             pictures[waiting] = drawn
             waiting = waiting[~whole]
             if not len(waiting):
