@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from atss import __version__
 from atss.errors import AtssError
@@ -19,7 +19,6 @@ from atss.progress import progress
 from atss.scenes.raster.opening import let_go
 from atss.serving import Work, served
 
-Result = TypeVar("Result")
 Task = Callable[[], Any]
 IN_FLIGHT = 4  # tasks for each worker, so that none waits for its next and the driver holds few
 GPU_THREADS = 4  # more only wait for the interpreter
@@ -47,7 +46,7 @@ def _start_worker(parent: int, module: str) -> None:
     import_module(module)  # while the parent is still reading its inputs
 
 
-def _call(task: Callable[[], Result], version: str) -> Result | AtssError:
+def _call[Result](task: Callable[[], Result], version: str) -> Result | AtssError:
     import cv2
 
     if version != __version__:
@@ -195,7 +194,7 @@ class Workers:
         elif (count := self._count or loky.cpu_count()) > 1:
             self._pool = _Processes(count, module)
 
-    def for_model(self, device: str, is_long: bool, module: str) -> AbstractContextManager["Workers"]:
+    def for_model(self, device: str, is_long: bool, module: str) -> AbstractContextManager[Workers]:
         """Workers for tasks that run a network: these, or threads of this process if the GPU is this machine's."""
         if is_gpu(device) and not self._address:
             threads = Workers()
@@ -209,12 +208,14 @@ class Workers:
         """`work` for tasks to call. If it uses this machine's GPU, local workers hand it to this process."""
         return served(work) if is_gpu(device) and isinstance(self._pool, _Processes) else nullcontext(work)
 
-    def run(self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False) -> list[Result]:
+    def run[Result](
+        self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False
+    ) -> list[Result]:
         """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""
         results = dict(self.each(title, tasks, total, gpu))
         return [results[number] for number in range(len(results))]
 
-    def each(
+    def each[Result](
         self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False
     ) -> Iterator[tuple[int, Result]]:
         """Each task's number and result, as it ends."""

@@ -126,7 +126,7 @@ def main() -> None:
         seconds = training.run(trainer, Outbox(folder, MODEL, name), Budget(steps), seed)["GAN"]["seconds"]
         asked = classes[:SAMPLES]
         z = torch.randn(len(asked), LATENT, generator=torch.Generator().manual_seed(0))
-        drawn = torch.cat(list(map(trainer.model.draw, z.split(100), torch.as_tensor(asked).split(100))))
+        drawn = torch.cat(list(map(trainer.model.draw, z.split(100), torch.as_tensor(asked).split(100), strict=True)))
         return score(dataset, to_pictures(drawn), asked) | {"seconds": seconds}
 
     for dataset in args.datasets:

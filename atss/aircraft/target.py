@@ -26,7 +26,7 @@ class Target:
     blur: float = 0  # already in it, in pixels
     shading: float = 1  # how much of the sun's shading it still needs; a photograph has its own
 
-    def sized(self, length: float, span: float | None = None) -> "Target":
+    def sized(self, length: float, span: float | None = None) -> Target:
         """At `length` metres, and stretched to `span` if that is given."""
         (_, nose), (left, _), (_, tail), (right, _) = self.keypoints.tolist()
         width, height = right - left, tail - nose

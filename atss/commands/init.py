@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from atss.aircraft.catalogue import catalogue, types_named
+from atss.aircraft.catalogue import catalogue
+from atss.aircraft.mix import fleet_mix
 from atss.errors import AtssError
-from atss.finding.emptiness import SURVEY
+from atss.finding.emptiness import SURVEY, plain_aircraft
 from atss.labels.classes import ClassesGiven
 from atss.labels.formats import VECTOR_SUFFIXES
 from atss.labels.label import DEFAULT_CLASS
@@ -28,9 +29,7 @@ from atss.storage.stores import StrPath
 
 TILES, TILE = 600, 512
 WORDS = ("none", "auto")  # that stand in place of a path of labels
-# Shares of a civil airport's aircraft, with enough of the rare kinds for a detector to learn them.
-FLEET = {"airliner": 0.8, "business": 0.07, "turboprop": 0.03, "light": 0.03, "transport": 0.03, "fighter": 0.02,
-         "helicopter": 0.02}  # fmt: skip
+SAMPLED_AREA, SAMPLED_AIRCRAFT = 15e6, 60  # square metres and aircraft, at which sizing up the scenes stops
 SHORTEST_AIRLINER = 21  # metres
 GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
 
@@ -105,14 +104,21 @@ def _open(keys: dict[str, Any], folder: Path, reading: Reading) -> list[Scene]:
     return scenes
 
 
-def _families(area: float, gsd: float) -> dict[str, float]:
-    """The shares of those that fit a tile of this area, and that can be made out at this resolution."""
+def _real_sizes(scenes: list[Scene]) -> list[float]:
+    """In metres, of the labelled aircraft and of a sample of those that have yet to be found."""
+    sizes = [max(label.bbox[2:]) * scene.gsd for scene in scenes for label in scene.labels if not label.crowd]
+    if rasters := [scene.raster for scene in scenes if scene.rest == "auto"]:
+        seen = plain_aircraft(rasters, SAMPLED_AREA, enough=SAMPLED_AIRCRAFT)
+        sizes += [one.label.details["length"] for one in seen if one.is_whole and one.label.details.get("length")]
+    return sizes
+
+
+def _families(area: float, scenes: list[Scene]) -> dict[str, float]:
+    """The shares of those that fit a tile of this area, and that can be made out in the scenes."""
     if area <= GROUND_PER_AIRCRAFT:
         return {"narrowbody" if area > GROUND_PER_AIRCRAFT / 4 else "light": 1}
-    known = {family for design in catalogue().values() for family in design.families}
-    shortest = {name: min(one.length for one in types_named(name).values()) for name in FLEET if name in known}
-    shown = {name: FLEET[name] for name in shortest if name == "airliner" or shortest[name] >= 2 * FEWEST_PIXELS * gsd}
-    return {name: share / sum(shown.values()) for name, share in shown.items()}
+    training = [scene for scene in scenes if scene.split == "train"]
+    return fleet_mix(_real_sizes(training), 2 * FEWEST_PIXELS * max(scene.gsd for scene in scenes))
 
 
 def _proposal(scenes: list[Scene], category: str) -> dict[str, Any]:
@@ -128,7 +134,7 @@ def _proposal(scenes: list[Scene], category: str) -> dict[str, Any]:
     count = tiles * np.clip(area / GROUND_PER_AIRCRAFT, 0.8, 12)
     entries = (
         f"  - {{type: {family}, class: {_yaml(category)}, count: {max(1, round(share * count))}}}"
-        for family, share in _families(area, max(scene.gsd for scene in scenes)).items()
+        for family, share in _families(area, scenes).items()
     )
     return {"fleet": "\n".join(entries), "tiles": tiles}
 

@@ -70,7 +70,7 @@ def _look(piece: SearchPiece) -> list[Label]:
 
 
 def plain_aircraft(
-    rasters: Sequence[Raster], area: float, known: Mapping[Path, Sequence[Label]] | None = None
+    rasters: Sequence[Raster], area: float, known: Mapping[Path, Sequence[Label]] | None = None, enough: int = ENOUGH
 ) -> list[Sighted]:
     """Those seen in a sample, whole ones first, less any that touch the labels `known` for their scene."""
     pieces = _sample(rasters, area)
@@ -80,7 +80,7 @@ def plain_aircraft(
             raster = piece.sight.raster
             own = (known or {}).get(raster.path, ())
             found += [Sighted(raster, one) for one in labels if not any(other.overlap(one) for other in own)]
-            if sum(one.is_whole for one in found) >= ENOUGH:
+            if sum(one.is_whole for one in found) >= enough:
                 pool.shutdown(cancel_futures=True)
                 break
     return sorted(found, key=lambda one: not one.is_whole)

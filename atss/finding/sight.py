@@ -27,7 +27,7 @@ class Sight:
     gsd: float  # the detector's
 
     @classmethod
-    def of(cls, raster: Raster, gsd: float) -> "Sight":
+    def of(cls, raster: Raster, gsd: float) -> Sight:
         if not raster.ground.has_scale:
             raise AtssError(f"{raster.path} has no georeference: give --gsd in metres per pixel")
         frame = raster.ground.frame(raster.width / 2, raster.height / 2)

@@ -36,12 +36,12 @@ class Label:
     details: dict[str, Any] = field(default_factory=dict)  # further COCO keys, such as the type drawn
 
     @classmethod
-    def around(cls, category: str, points: np.ndarray, **geometry: Any) -> "Label":
+    def around(cls, category: str, points: np.ndarray, **geometry: Any) -> Label:
         (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
         return cls(category, (left, top, right - left, bottom - top), **geometry)
 
     @classmethod
-    def outlined(cls, category: str, points: np.ndarray, **facts: Any) -> "Label":
+    def outlined(cls, category: str, points: np.ndarray, **facts: Any) -> Label:
         """From one point, two opposite corners, the four corners of an oriented box, or a polygon."""
         points = np.asarray(points, float).reshape(-1, 2)
         if len(points) > 3 and (points[0] == points[-1]).all():
@@ -54,7 +54,7 @@ class Label:
             facts["polygons"] = (points,)
         return cls.around(category, points, **facts)
 
-    def turned(self, degrees: float, about: tuple[float, float] | None = None) -> "Label":
+    def turned(self, degrees: float, about: tuple[float, float] | None = None) -> Label:
         """Its box, turned clockwise about its centre or another point."""
         if not degrees % 360:
             return self
@@ -63,7 +63,7 @@ class Label:
         corners = ((self.corners - pivot) @ [[cos, sin], [-sin, cos]] + pivot).round(6)
         return replace(self, bbox=Label.around("", corners).bbox, obb=corners)
 
-    def mapped(self, matrix: np.ndarray) -> "Label":
+    def mapped(self, matrix: np.ndarray) -> Label:
         """Under a 2×3 matrix that scales, flips or turns by right angles."""
 
         def move(points: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ class Label:
     def is_doubtful(self) -> bool:
         return self.crowd and self.score is not None
 
-    def loosened(self, factor: float, extent: Window) -> "Label":
+    def loosened(self, factor: float, extent: Window) -> Label:
         """With boxes that many times as wide, and the upright one still inside `extent`."""
         if factor == 1:
             return self
@@ -119,7 +119,7 @@ class Label:
         upright = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
         return np.array(upright, float) if self.obb is None else self.obb
 
-    def overlap(self, other: "Label") -> float:
+    def overlap(self, other: Label) -> float:
         """Intersection over union of the two upright boxes."""
         (x, y, width, height), (left, top, across, down) = self.bbox, other.bbox
         shared = max(min(x + width, left + across) - max(x, left), 0) * max(
@@ -127,7 +127,7 @@ class Label:
         )
         return shared and shared / (width * height + across * down - shared)
 
-    def moved(self, dx: float, dy: float) -> "Label":
+    def moved(self, dx: float, dy: float) -> Label:
         x, y, width, height = self.bbox
         return replace(
             self,

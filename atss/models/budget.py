@@ -13,7 +13,7 @@ class Budget:
     minutes: float | None = None
 
     @classmethod
-    def of(cls, steps: int | None, minutes: float | None) -> "Budget":
+    def of(cls, steps: int | None, minutes: float | None) -> Budget:
         return cls(steps, minutes or (None if steps else TRAINING_MINUTES))
 
     def spent(self, steps: int, seconds: float) -> float:

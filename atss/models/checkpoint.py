@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 import safetensors.torch
@@ -17,7 +17,6 @@ from atss.errors import AtssError
 from atss.models.card import CARD, FORMAT_VERSION, WEIGHTS, read_card
 from atss.storage.files import digest, stamp, to_json, write_json, write_whole
 
-Model = TypeVar("Model", bound=nn.Module)
 Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 
 
@@ -37,12 +36,14 @@ def save_model(folder: Path, kind: str, model: nn.Module, card: dict[str, Any]) 
     write_json(folder / CARD, head | card)
 
 
-def load_once(folder: Path, kind: str, device: torch.device, build: Callable[[dict[str, Any]], Model]) -> Model:
+def load_once[Model: nn.Module](
+    folder: Path, kind: str, device: torch.device, build: Callable[[dict[str, Any]], Model]
+) -> Model:
     """A model for use only, loaded once in each process and again if its file changes."""
     return _load_frozen(folder, kind, device, build, stamp(folder / WEIGHTS))
 
 
-def load_model(folder: Path, kind: str, build: Callable[[dict[str, Any]], Model]) -> Model:
+def load_model[Model: nn.Module](folder: Path, kind: str, build: Callable[[dict[str, Any]], Model]) -> Model:
     model = build(read_card(folder, kind))
     model.load_state_dict(_unpack(folder / WEIGHTS))
     return model.eval()

@@ -24,17 +24,17 @@ class Sample:
     scenes: np.ndarray  # numbered from 0
 
     @classmethod
-    def of(cls, features: np.ndarray, scenes: Sequence[object] | np.ndarray | None = None) -> "Sample":
+    def of(cls, features: np.ndarray, scenes: Sequence[object] | np.ndarray | None = None) -> Sample:
         numbers = np.arange(len(features)) if scenes is None else np.unique(np.asarray(scenes), return_inverse=True)[1]
         return cls(features, numbers if numbers.max(initial=0) + 1 >= FEWEST_SCENES else np.arange(len(features)))
 
     def __len__(self) -> int:
         return len(self.features)
 
-    def part(self, chosen: np.ndarray) -> "Sample":
+    def part(self, chosen: np.ndarray) -> Sample:
         return Sample.of(self.features[chosen], self.scenes[chosen])
 
-    def halves(self) -> tuple["Sample", "Sample"]:
+    def halves(self) -> tuple[Sample, Sample]:
         """With no scene in both, and as even as that allows."""
         by_size = np.argsort(-np.bincount(self.scenes), kind="stable")
         first = np.isin(np.argsort(by_size)[self.scenes] % 4, (0, 3))
@@ -53,11 +53,11 @@ class Estimate(NamedTuple):
     without_second: np.ndarray
 
     @classmethod
-    def from_table(cls, table: np.ndarray) -> "Estimate":
+    def from_table(cls, table: np.ndarray) -> Estimate:
         """Rows and columns follow the two sets' `kept`."""
         return cls(float(table[0, 0]), table[1:, 0], table[0, 1:])
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """Paired, so what the two have in common does not widen the interval."""
         return Estimate(
             self.value - other.value,

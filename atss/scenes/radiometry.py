@@ -21,7 +21,7 @@ class Stretch:
     from_display: tuple[tuple[float, ...], ...]
 
     @classmethod
-    def fit(cls, samples: np.ndarray, rgb: tuple[int, ...]) -> "Stretch":
+    def fit(cls, samples: np.ndarray, rgb: tuple[int, ...]) -> Stretch:
         """From valid pixels, one a row. 8-bit scenes are shown as they are."""
         bands = samples.shape[1]
         low, high = np.zeros(bands), np.full(bands, 255.0)
@@ -38,7 +38,7 @@ class Stretch:
         return cls(rgb, tuple(low.tolist()), tuple(high.tolist()), tuple(map(tuple, weights.tolist())))
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Stretch":
+    def from_record(cls, record: dict[str, Any]) -> Stretch:
         rgb, low, high = (tuple(record[key]) for key in ("rgb", "low", "high"))
         return cls(rgb, low, high, tuple(map(tuple, record["from_display"])))
 

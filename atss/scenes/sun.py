@@ -18,11 +18,11 @@ class Sun(NamedTuple):
     sureness: float | None = None  # of one estimated from the pixels: how far its shadows agree, from 0 to 1
 
     @classmethod
-    def drawn(cls, rng: np.random.Generator) -> "Sun":
+    def drawn(cls, rng: np.random.Generator) -> Sun:
         return cls(round(rng.uniform(0, 360), 1), round(rng.triangular(25, 65, 78), 1), "seed")
 
     @classmethod
-    def at(cls, time: datetime, longitude: float, latitude: float) -> "Sun":
+    def at(cls, time: datetime, longitude: float, latitude: float) -> Sun:
         from astral import Observer, sun
 
         observer = Observer(latitude, longitude)
@@ -32,7 +32,7 @@ class Sun(NamedTuple):
         return found
 
     @classmethod
-    def recorded(cls, azimuth: float, elevation: float) -> "Sun":
+    def recorded(cls, azimuth: float, elevation: float) -> Sun:
         return cls(azimuth, min(max(elevation, LOWEST), 90), "metadata")
 
     def seen_from(self, heading: float) -> tuple[float, float, float]:

@@ -47,7 +47,7 @@ def own_files(folder: Path, kind: OutputKind, files: Collection[str]) -> tuple[s
             identity = read_json(folder / REPORT)["format"]
         elif kind == DEMO and digest((folder / marker).read_bytes()) != DEMO_DIGEST:
             return None
-    except (AtssError, KeyError, TypeError):  # a damaged record vouches for nothing
+    except AtssError, KeyError, TypeError:  # a damaged record vouches for nothing
         return None
     if marker == "training.json" and "losses.png" in own:  # unfinished, so this is what was written last
         marker = "losses.png"

@@ -12,6 +12,7 @@ import yaml
 from helpers import UTM, annotations, coco, job, overlaps, read_raster, run, save_json, tile, write_raster
 
 import atss
+from atss.aircraft.mix import fleet_mix
 from atss.pipeline.job import found as finding
 
 WHOLE = {"tile": 1024}
@@ -170,3 +171,9 @@ def test_bootstrap_leaves_everything_resumes_and_takes_corrections(airport, tmp_
     layer.drop(index=[0, 1]).to_file(tmp_path / "corrected.gpkg")
     labels = atss.generate(auto(airport[0], labels=tmp_path / "corrected.gpkg"), tmp_path / "ds", overwrite=True).labels
     assert (labels["kept"], labels["found"], labels["doubtful"]) == ({"train": {"plane": 10}}, 9, 0)
+
+
+def test_the_proposed_fleet_follows_the_real_sizes_and_keeps_every_kind():
+    usual, hub, club = (fleet_mix(sizes, 6) for sizes in ([], [38, 45, 64] * 4, [9, 11, 10] * 4))
+    assert hub["airliner"] > usual["airliner"] and club["light"] > 0.5 > club["airliner"]
+    assert hub.keys() == usual.keys() and min(hub.values()) >= 0.005 and sum(club.values()) == pytest.approx(1)

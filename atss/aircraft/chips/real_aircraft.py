@@ -45,7 +45,7 @@ class RealAircraft:
         places = [image.path.relative_to(self.path) for image in self.images] if self.form == "pictures" else []
         return digest(to_json([identity_of(self.images), places]))
 
-    def without(self, held_out: Sequence[Trace]) -> "RealAircraft":
+    def without(self, held_out: Sequence[Trace]) -> RealAircraft:
         """Less the images that show those scenes. What cannot be left out is refused."""
         kept = replace(self, images=lineage.without(self.images, held_out))
         if dropped := len(self.images) - len(kept.images):

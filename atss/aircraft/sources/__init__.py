@@ -46,7 +46,7 @@ class Sizes:
     spread: float  # of the length, from one aircraft to the next
 
     @classmethod
-    def alike(cls, name: str, lengths: Sequence[float], aspects: Sequence[float]) -> "Sizes":
+    def alike(cls, name: str, lengths: Sequence[float], aspects: Sequence[float]) -> Sizes:
         return cls([name] * len(lengths), np.array(lengths), np.array(aspects), np.ones(len(lengths)), 0.06)
 
 
@@ -68,7 +68,7 @@ class Source(Protocol):
 
     def target(self, order: Order) -> Target: ...
 
-    def only(self, variants: Sequence[int]) -> "Source":
+    def only(self, variants: Sequence[int]) -> Source:
         """What one task needs, so that thousands of variants do not travel with each."""
         return self
 

@@ -80,7 +80,7 @@ def _mixed(own: list[list[float]], recalled: list[list[float]]) -> list[list[flo
     return list(islice(cycle(own), MOST_SIZES // 2)) + list(islice(cycle(recalled), MOST_SIZES // 2))
 
 
-def _start_from(origin: _Origin, model: "Embedder", lessons: _Lessons) -> _Lessons:
+def _start_from(origin: _Origin, model: Embedder, lessons: _Lessons) -> _Lessons:
     """Copy the origin's weights into `model`, and fill out the small classes with its help."""
     from atss.models import checkpoint
     from atss.models.gan import few_shot, transfer

@@ -78,7 +78,7 @@ class Entry:
 class MapEntry:
     """Shapes on the map. `label_of` takes a feature's index and its shape in a scene's pixels."""
 
-    features: "Features"
+    features: Features
     label_of: Callable[[int, Any], Label]
     keys: list[str | None]  # for each feature, the name of its image, or what that name starts with
     keys_bind: bool = False  # whether a key that names no scene still keeps its feature off the others
@@ -94,7 +94,7 @@ def numbers(fields: Iterable[Any]) -> list[float]:
 def size_of(width: Any, height: Any) -> tuple[int, int] | None:
     try:
         size = int(float(width)), int(float(height))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return size if min(size) > 0 else None
 

@@ -1,13 +1,12 @@
 """The detector's network as a table, so that training, torch and ONNX Runtime all run the same one."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from atss.models.detector.cells import CLASSES
 
-Maps = TypeVar("Maps")
 BACKBONE = "resnet18.a1_in1k"  # its first three stages, whose layers keep their names here
 MULTIPLE = 16  # of a picture's sides
 MEAN, SPREAD = 115.0, 58.0  # of ImageNet's pixels
@@ -63,7 +62,7 @@ def layers(classes: int, masks: bool = True) -> list[Layer]:
     return finding + outlining * masks
 
 
-def walk(table: list[Layer], pictures: Maps, apply: Callable[[Layer, Maps, Maps | None], Maps]) -> list[Maps]:
+def walk[Maps](table: list[Layer], pictures: Maps, apply: Callable[[Layer, Maps, Maps | None], Maps]) -> list[Maps]:
     """The outputs. `apply` takes a layer, its source and what it adds. Maps are freed as soon as they can be."""
     last_use = {name: layer.name for layer in table for name in (layer.source, layer.plus)}
     maps = {"pictures": pictures}

@@ -32,7 +32,7 @@ def _graph(stored: Mapping[str, np.ndarray], table: list[Layer]) -> bytes:
                 "Resize", source, "", "twice", coordinate_transformation_mode="asymmetric", nearest_mode="floor"
             )
         names = f"{layer.name}.weight", f"{layer.name}.bias"
-        constants.extend(map(numpy_helper.from_array, folded(stored, layer), names))
+        constants.extend(map(numpy_helper.from_array, folded(stored, layer), names, strict=True))
         maps = node("Conv", source, *names, strides=[layer.stride] * 2, pads=[layer.kernel // 2] * 4)
         maps = node("Add", maps, plus) if plus else maps
         return node("Relu", maps) if layer.relu else maps

@@ -29,7 +29,7 @@ class Detector:
     weights_digest: str
 
     @classmethod
-    def open(cls, path: StrPath | None) -> "Detector":
+    def open(cls, path: StrPath | None) -> Detector:
         folder = Path(path).absolute() if path else None
         card = read_card(folder or STARTER, DETECTOR)
         facts = (card[key] for key in ("gsd", "box_margin", "knows_shapes", "weights_digest"))

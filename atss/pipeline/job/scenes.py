@@ -39,7 +39,7 @@ class Scene:
     gsd: float
     labels: list[Label]
     others: list[Label]  # ships, vehicles and the like, which are kept clear of and not written
-    zones: "Zones | None"
+    zones: Zones | None
     sun: Sun
     ambient: float  # the sky's share of the light, which is all that a shadow gets
     split: str | None
@@ -131,7 +131,7 @@ def _labels(entry: Scenes, rasters: list[Raster], reading: Reading) -> list[Labe
     )
 
 
-def _zones(entry: Scenes, rasters: list[Raster]) -> Sequence["Zones | None"]:
+def _zones(entry: Scenes, rasters: list[Raster]) -> Sequence[Zones | None]:
     if entry.zones is None or entry.zones.path is None:
         return [None] * len(rasters)
     from atss.scenes.vectors import read_features
@@ -171,7 +171,7 @@ def _rest(entry: Scenes) -> Rest:
 
 
 def _scene(
-    entry: Scenes, file: Delivered, raster: Raster, image: LabelledImage, zones: "Zones | None", seed: int
+    entry: Scenes, file: Delivered, raster: Raster, image: LabelledImage, zones: Zones | None, seed: int
 ) -> Scene:
     if (image.width, image.height) != (raster.width, raster.height):
         raise AtssError(

@@ -31,7 +31,7 @@ class Summary:
     estimated_bytes: int | None = None  # of a dry run
 
     @classmethod
-    def of(cls, plan: Plan) -> "Summary":
+    def of(cls, plan: Plan) -> Summary:
         job = plan.job
         images = writer_for(job.manifest.output).count_images(plan)
         aircraft: Counter[str] = Counter()
@@ -51,7 +51,7 @@ class Summary:
         )
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Summary":
+    def from_record(cls, record: dict[str, Any]) -> Summary:
         shortfalls = [Shortfall(**entry) for entry in record["shortfalls"]]
         counts = (record["counts"][key] for key in ("images", "aircraft", "ground"))
         return cls(

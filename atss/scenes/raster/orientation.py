@@ -15,7 +15,7 @@ class Orientation(NamedTuple):
     stored_size: tuple[int, int]
 
     @classmethod
-    def of(cls, dataset: Any) -> "Orientation":
+    def of(cls, dataset: Any) -> Orientation:
         """A georeference is of the stored pixels, and leaves no doubt which way is up."""
         tag = (dataset.tags() | dataset.tags(ns="EXIF")).get("EXIF_Orientation", "1").strip()
         turns = tag in map(str, STEPS) and dataset.transform.is_identity
