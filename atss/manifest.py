@@ -245,6 +245,8 @@ class Parking(Section):
     """Metres kept free between aircraft."""
     equipment: Annotated[float, Field(ge=0, le=1)] = 0.6
     """The share of parked airliners drawn with jet bridges and vehicles."""
+    across_tiles: bool = True
+    """Whether an aircraft may stand where one tile ends and the next begins."""
 
 
 class Conditions(Section):

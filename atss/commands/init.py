@@ -31,7 +31,8 @@ TILES, TILE = 600, 512
 WORDS = ("none", "auto")  # that stand in place of a path of labels
 SAMPLED_AREA, SAMPLED_AIRCRAFT = 15e6, 60  # square metres and aircraft, at which sizing up the scenes stops
 SHORTEST_AIRLINER = 21  # metres
-GROUND_PER_AIRCRAFT = 12_000  # square metres; about six on a tile of 512 pixels at 0.5 m
+GROUND_PER_AIRCRAFT = 13_000  # square metres; five on a tile of 512 pixels at 0.5 m
+REVISITS = 1.5  # tiles for each that the scenes have. The further ones are aprons, with other aircraft on them
 
 
 def _labels_near(scenes: Path) -> Path | None:
@@ -130,7 +131,7 @@ def _proposal(scenes: list[Scene], category: str) -> dict[str, Any]:
         for block in blocks_of(0, scene.raster.extent, Tiling(TILE))
         for tile in block.tiles
     ]
-    area, tiles = float(np.mean(areas or [0])), max(TILES, len(areas))
+    area, tiles = float(np.mean(areas or [0])), max(TILES, round(REVISITS * len(areas)))
     count = tiles * np.clip(area / GROUND_PER_AIRCRAFT, 0.8, 12)
     entries = (
         f"  - {{type: {family}, class: {_yaml(category)}, count: {max(1, round(share * count))}}}"
@@ -208,6 +209,7 @@ scenes:
 aircraft:                                # `atss types` lists the types and families
 {fleet}
 
+parking: {{across_tiles: false}}           # whole aircraft teach more than cut ones
 # box_margin: 1.1                        # if you draw boxes looser than the aircraft
 # splits: {{val: 0.2}}                     # hold out some of the scenes that you have labelled
 output:

@@ -25,6 +25,7 @@ class _Source(NamedTuple):
 
 
 def _known(label: Label, class_index: int) -> Known:
+    outline: np.ndarray
     if label.has_outline:
         outline = np.concatenate(label.polygons).astype(np.float32)
         looseness = np.clip(label.bbox[2:] / np.maximum(np.ptp(outline, axis=0), 1), 0.8, 1.5)

@@ -36,8 +36,8 @@ def _is_cross(mask: np.ndarray) -> bool:
         return False
     padded = np.pad(mask, max(mask.shape) // 2).view(np.uint8)
     turn = cv2.getRotationMatrix2D(np.argwhere(padded).mean(0)[::-1].tolist(), 90, 1)
-    turned = cv2.warpAffine(padded, turn, padded.shape[::-1])
-    return np.count_nonzero(padded & turned) > CROSS_OVERLAP * np.count_nonzero(padded | turned)
+    turned: np.ndarray = cv2.warpAffine(padded, turn, padded.shape[::-1])
+    return bool((padded & turned).sum() > CROSS_OVERLAP * (padded | turned).sum())
 
 
 def _with_shapes(label: Label, seen: Seen, to_scene: np.ndarray, raster: Raster) -> Label:

@@ -50,7 +50,7 @@ def told_apart(first: Sequence[Sighting], second: Sequence[Sighting], features: 
         return dict.fromkeys(("value", "low", "high")) | {"note": note}
     truth = np.repeat([0, 1], [len(first), len(second)])
     probe = make_pipeline(
-        StandardScaler(), LogisticRegression(C=REGULARISATION, class_weight="balanced", max_iter=1000)
+        StandardScaler(), LogisticRegression(alpha=REGULARISATION, class_weight="balanced", max_iter=1000)
     )
     right = cross_val_predict(probe, features, truth, cv=PredefinedSplit(_folds(places, truth))) == truth
     counts = np.bincount(truth)

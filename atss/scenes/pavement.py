@@ -113,7 +113,7 @@ def _like(cells: Cells, smooth: np.ndarray, aircraft: np.ndarray) -> np.ndarray:
             break
         alike = np.abs(left[:, None] - left).max(2) < 0.5
         commonest = alike.sum(1).argmax()
-        like |= cv2.inRange(traits, left[commonest] - 1, left[commonest] + 1)
+        like |= cv2.inRange(traits, left[commonest] - 1, left[commonest] + 1).view(np.uint8)
         left = left[~alike[commonest]]
     return like > 0
 

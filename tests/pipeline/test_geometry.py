@@ -109,3 +109,11 @@ def test_polygons_give_back_exactly_the_mask(seed):
     rng = np.random.default_rng(seed)
     mask = rng.random((14, 17)) < rng.uniform(0.2, 0.9)  # with holes, and parts that touch at corners
     assert np.array_equal(rasterise(trace(mask, 3, 5), Window(3, 5, 17, 14)), mask)
+
+
+def test_aircraft_can_be_kept_off_the_seams_between_tiles(tmp_path):
+    manifest = job(write_raster(tmp_path / "a.png", ground(900, 700)), 20, output={"tile": 250})
+    for across in (True, False):
+        atss.generate(manifest | {"parking": {"across_tiles": across}}, tmp_path / "ds", overwrite=True)
+        shares = [one["visible"] for one in annotations(tmp_path / "ds")]
+        assert min(shares) < 1 if across else shares == [1] * 20

@@ -81,5 +81,5 @@ def folded(stored: Mapping[str, np.ndarray], layer: Layer) -> tuple[np.ndarray, 
         stored[f"norms.{layer.name}.{key}"].astype(np.float32)
         for key in ("weight", "bias", "running_mean", "running_var")
     )
-    scale = scale / np.sqrt(variance + EPSILON)
-    return weights * scale[:, None, None, None], shift - mean * scale
+    gain = scale / np.sqrt(variance + EPSILON)
+    return weights * gain[:, None, None, None], shift - mean * gain
