@@ -9,6 +9,10 @@ from helpers import drawn_chip
 
 import atss
 
+# httpcore2 2.19 overflows on a timeout of more than 24 days, which some machines set to mean none.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 10**6:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(10**6)
+
 torch.set_num_threads(1)  # the tests themselves run side by side
 
 

@@ -11,7 +11,7 @@ from atss.reports.statistics import FEWEST_SCENES, around
 
 FOLDS = 5
 FEWEST_CROPS = 8
-REGULARISATION = 0.01  # scikit-learn's C; there are more features than crops
+REGULARISATION = 100  # strong, since there are more features than crops
 PATCH_SIDES = (math.inf, 512, 128)  # pixels: whole scenes, and where those are too few, parts of them
 # The folds share most of their training crops, so their errors go together and vary more than independent ones.
 SHARED_TRAINING = 1.4

@@ -31,7 +31,8 @@ def first_is_doubtful(monkeypatch):
     search = finding.search
 
     def doubting(*given):
-        return [[replace(labels[0], score=0.8), *labels[1:]] for labels in search(*given)]
+        by_place = (sorted(labels, key=lambda label: label.centre) for labels in search(*given))
+        return [[replace(labels[0], score=0.8), *labels[1:]] for labels in by_place]
 
     monkeypatch.setattr(finding, "search", doubting)
 
@@ -145,7 +146,11 @@ def test_none_is_judged_rightly_on_real_imagery(shared, tmp_path):
 def test_bootstrap_leaves_everything_resumes_and_takes_corrections(airport, tmp_path, monkeypatch, first_is_doubtful):
     from atss.commands.train import rounds
 
-    train, out = rounds.train_detector, tmp_path / "out"
+    def train(*given, minutes, **options):  # the same on a machine of any speed
+        atss.train_detector(*given, steps=2, **options)
+
+    monkeypatch.setattr(rounds, "train_detector", train)
+    out = tmp_path / "out"
     manifest = auto(airport[0], 8, output={"tile": 512})
 
     def interrupted(*given, **options):
