@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import yaml
 from classifier import classify, train_classifier
 from common import parser
 
@@ -30,7 +31,7 @@ def _entry(name: str) -> dict:
     return {"type": name, "count": EACH, "length": length, "paint": PAINT}
 
 
-def rendered(shared: Path, folder: Path, plain: bool, seed: int) -> list[tuple[np.ndarray, tuple, int]]:
+def rendered(shared: Path, folder: Path, plain: bool, seed: int, keys: dict) -> list[tuple[np.ndarray, tuple, int]]:
     aircraft = [{"type": name, "count": EACH_PLAIN} if plain else _entry(name) for name in TYPES]
     manifest = {
         "seed": seed,
@@ -38,7 +39,7 @@ def rendered(shared: Path, folder: Path, plain: bool, seed: int) -> list[tuple[n
         "aircraft": aircraft,
         "output": {"tiles": 2 * aircraft[0]["count"], "image": "jpg"},
     }
-    atss.generate(manifest, folder, workers=1, overwrite=True)
+    atss.generate(manifest | keys, folder, workers=1, overwrite=True)
     found = []
     for image in read_labels(folder):
         raster = image.open()
@@ -69,8 +70,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--plain", action="store_true", help="true sizes and default paint")
     options.add_argument("--seed", type=int, default=0, help="of the renders")
+    options.add_argument("--keys", type=yaml.safe_load, default={}, help="of the manifest, as YAML")
     args = options.parse_args()
-    examples, rng = rendered(args.shared, args.work / "types", args.plain, args.seed), np.random.default_rng(0)
+    examples, rng = (
+        rendered(args.shared, args.work / "types", args.plain, args.seed, args.keys),
+        np.random.default_rng(0),
+    )
 
     def batch() -> tuple[np.ndarray, np.ndarray]:
         chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
