@@ -14,7 +14,7 @@ from atss.scenes.window import Window
 
 JOINED = np.ones((5, 5), np.uint8)  # parts of a mask this near each other are one aircraft
 LEAST_LOGIT = -1.0  # under 0, since the detector is never sure of an engine or a tailplane that is a pixel or two wide
-CROSS_OVERLAP = 0.55
+CROSS_OVERLAPS = (0.45, 0.65)  # from an aircraft to a cross
 CROSS_DOUBT = 8  # the power that such a shape's score is raised to; a plain turboprop is still sure after it
 
 
@@ -30,14 +30,14 @@ def mask_of(seen: Seen, window: Window) -> np.ndarray:
     return mask & (parts == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax()) if count > 1 else mask
 
 
-def _is_cross(mask: np.ndarray) -> bool:
-    """Whether it is much the same after a quarter turn, as the mark on a closed taxiway is."""
+def _crossness(mask: np.ndarray) -> float:
+    """Its overlap with itself after a quarter turn, which is high for the mark on a closed taxiway."""
     if not mask.any():
-        return False
+        return 0
     padded = np.pad(mask, max(mask.shape) // 2).view(np.uint8)
     turn = cv2.getRotationMatrix2D(np.argwhere(padded).mean(0)[::-1].tolist(), 90, 1)
     turned: np.ndarray = cv2.warpAffine(padded, turn, padded.shape[::-1])
-    return bool((padded & turned).sum() > CROSS_OVERLAP * (padded | turned).sum())
+    return float((padded & turned).sum() / (padded | turned).sum())
 
 
 def _with_shapes(label: Label, seen: Seen, to_scene: np.ndarray, raster: Raster) -> Label:
@@ -45,7 +45,10 @@ def _with_shapes(label: Label, seen: Seen, to_scene: np.ndarray, raster: Raster)
 
     window = Window.covering(*seen.box)
     mask = mask_of(seen, window)
-    outline, score = trace(mask, window.x, window.y), seen.score ** (CROSS_DOUBT if _is_cross(mask) else 1)
+    outline, score = (
+        trace(mask, window.x, window.y),
+        seen.score ** float(np.interp(_crossness(mask), CROSS_OVERLAPS, (1, CROSS_DOUBT))),
+    )
     label = replace(label, score=score, polygons=outline, keypoints=np.c_[seen.keypoints, np.full(4, 2)]).mapped(
         to_scene
     )

@@ -22,6 +22,7 @@ UNLIKELY, MOST_UNLIKELY = (
     0.4,
     1 / 200,
 )  # a score, and the candidates under it for each cell: an ill-trained model has no end of them
+UNSURE, FURTHER_SIZES = (0.8, 0.995), (0.87, 0.95, 1.05, 1.15)  # scores that get more looks, and at what sizes
 SIDE, BATCH = 96, 32  # of close looks
 MIDDLE = np.s_[:, 4:8, 4:8]  # the cells that answer for the aircraft in a close look
 SAME_OVERLAP, SAME_SHARE = 0.5, 0.8  # over their union, and of the smaller, for two boxes of one aircraft
@@ -152,7 +153,23 @@ def boxes_of(seen: Sequence[Seen]) -> np.ndarray:
     return np.array([one.box for one in seen]).reshape(-1, 4)
 
 
+def _settled(run: Runner, rgb: np.ndarray, unsure: Sequence[Seen], masks: bool) -> list[Seen]:
+    """Centred once more, and scored at several sizes. Which side of a threshold it falls on is then seldom chance."""
+    turns = range(len(TURNS))
+    centred = look_closely(run, rgb, boxes_of(unsure), turns, masks)
+    boxes = boxes_of(centred)
+    middles = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
+    looks = (look_closely(run, rgb, middles + (boxes - middles) * size, turns, False) for size in FURTHER_SIZES)
+    return [
+        one._replace(score=float(np.mean([look.score for look in (one, *others)])))
+        for one, *others in zip(centred, *looks, strict=True)
+    ]
+
+
 def examine(run: Runner, rgb: np.ndarray, boxes: np.ndarray, masks: bool, least: float) -> list[Seen]:
     """A glance drops most of what is not an aircraft, and centres the rest for the looks that decide."""
     glanced = _best(look_closely(run, rgb, boxes, [0], False), least)
-    return _best(look_closely(run, rgb, boxes_of(glanced), range(1, len(TURNS)), masks), least)
+    seen = _best(look_closely(run, rgb, boxes_of(glanced), range(1, len(TURNS)), masks), least)
+    unsure = [one for one in seen if UNSURE[0] < one.score < UNSURE[1]]
+    plain = [one for one in seen if not UNSURE[0] < one.score < UNSURE[1]]
+    return _best(plain + _settled(run, rgb, unsure, masks), least)
