@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from atss.options import DOUBTFUL
 from atss.scenes.raster import Raster
 from atss.scenes.window import Window
 from atss.storage.files import cache_folder, digest, to_json, write_whole
-from atss.workers import Workers
+from atss.workers import Workers, is_gpu
 
 PIECE = 1344  # of the detector's pixels
 SEAM = 12  # of them, past its core, within which a piece follows up a candidate too
@@ -45,7 +44,7 @@ class SearchPiece:
     @property
     def cached(self) -> Path:
         recipe = [__version__, self.detector.weights_digest, self.content, self.core, self.least]
-        return cache_folder("found") / f"{digest(to_json([recipe, self.device == WITHOUT_TORCH]))}.json"
+        return cache_folder("found") / f"{digest(to_json(recipe))}.json"
 
     @property
     def pixels(self) -> float:
@@ -56,12 +55,13 @@ class SearchPiece:
         rgb, scale = self.sight.read(self.window)
         if not rgb.any():  # nodata
             return b"[]"
-        run, least = self.detector.runner(self.device), FOLLOWED_UP * min(self.least, DOUBTFUL)
-        with self._one_thread():
-            boxes = looking.candidates(run, rgb, self.sight.zoom, least)
-            x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 / scale + self.window[:2]).T
-            is_own = self.core.reached_from(x, y, SEAM * self.sight.gsd / min(self.sight.steps))
-            seen = looking.examine(run, rgb, boxes[is_own], self.detector.knows_shapes, least)
+        # On a CPU, ONNX Runtime takes far less memory than torch.
+        device = WITHOUT_TORCH if self.device in ("auto", "cpu") and not is_gpu(self.device) else self.device
+        run, least = self.detector.runner(device), FOLLOWED_UP * min(self.least, DOUBTFUL)
+        boxes = looking.candidates(run, rgb, self.sight.zoom, least)
+        x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 / scale + self.window[:2]).T
+        is_own = self.core.reached_from(x, y, SEAM * self.sight.gsd / min(self.sight.steps))
+        seen = looking.examine(run, rgb, boxes[is_own], self.detector.knows_shapes, least)
         to_scene = np.c_[np.diag(1 / scale), self.window[:2]]
         labels = ((label_of(one, to_scene, self.sight.raster), one) for one in seen if one.score >= self.least)
         return to_json(
@@ -71,13 +71,6 @@ class SearchPiece:
                 if label and (label.score or 0) >= self.least
             ]
         )
-
-    def _one_thread(self) -> AbstractContextManager[None]:
-        if self.device == WITHOUT_TORCH:
-            return nullcontext()
-        from atss.models.device import one_thread
-
-        return one_thread()
 
     def labels(self, result: bytes) -> list[Label]:
         return [coco.own_label(one, self.detector.classes[one["category_id"]]) for one in orjson.loads(result)]
@@ -115,7 +108,7 @@ def search(
     if waiting := [piece for _, piece in pieces if not piece.cached.is_file()]:
         log.info("Looking for aircraft in %d of %d pieces of %d scenes", len(waiting), len(pieces), len(rasters))
         is_long = sum(piece.pixels for piece in waiting) > MANY_PIXELS
-        with workers.for_model(device, is_long, "atss.models.detector.network") as pool:
+        with workers.for_model(device, is_long, __name__) as pool:
             for index, result in pool.each("Finding aircraft", waiting, len(waiting), gpu=True):
                 write_whole(waiting[index].cached, result)
     found: list[list[Label]] = [[] for _ in rasters]
