@@ -57,7 +57,7 @@ class OnnxRunner:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # callers run several at once
-        options.enable_mem_pattern = False  # it would keep a plan, and its memory, for each size of batch
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each session would keep its own peak
         return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
 
     def __call__(self, pictures: np.ndarray, masks: bool) -> list[np.ndarray]:
