@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from scipy.special import logit
+
 from atss.labels.draw import cards_of
 from atss.labels.label import Label
 from atss.options import SURE
@@ -32,7 +34,7 @@ def worth_labelling(found: Sequence[Found]) -> list[Found]:
     """Those that could go either way, from different scenes. One that an edge cuts would teach little."""
     chosen, taken = [], Counter[str]()
     most = max(MOST_OF_A_SCENE, WORTH_LABELLING // max(len({one.scene.name for one in found}), 1))
-    for one in sorted(found, key=lambda one: abs(one.score - SURE)):
+    for one in sorted(found, key=lambda one: abs(logit(one.score) - logit(SURE))):
         window = one.label.window.grown(1)
         if window.overlap(one.scene.raster.extent) == window and taken[one.scene.name] < most:
             chosen.append(one)
