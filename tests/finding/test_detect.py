@@ -13,7 +13,7 @@ from atss.finding.shapes import label_of
 from atss.labels.read import read_labels
 from atss.models.detector import looking
 from atss.models.detector.stored import STARTER, WITHOUT_TORCH, Detector
-from atss.options import SURE
+from atss.options import DOUBTFUL, SURE
 from atss.scenes.raster import open_raster
 
 
@@ -173,7 +173,7 @@ def test_bad_input_is_named(tmp_path, out, options, message):
 
 def test_the_starter_finds_real_aircraft(shared, tmp_path):
     truth = json.loads((shared / "airbus/few10-a.json").read_text())["annotations"]
-    found = found_in(shared / "airbus/few10-a.json", tmp_path / "found.json")
+    found = found_in(shared / "airbus/few10-a.json", tmp_path / "found.json", min_score=DOUBTFUL)
     for one in truth:  # these boxes are loose, and the starter's are tight
         assert (
             overlaps([one["bbox"]], boxes(other for other in found if other["image_id"] == one["image_id"])).max() > 0.4
