@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from atss.pipeline.output.record import Summary as Summary
     from atss.tile_dataset import TileDataset as TileDataset
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 
 _HOMES = {
     "Manifest": "manifest",

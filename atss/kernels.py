@@ -31,3 +31,40 @@ inlined = numba.njit(cache=True, fastmath=True, error_model="numpy", inline="alw
 # A bare literal would make a whole expression float64, and a signed index is checked for counting from the end.
 f32: Any = np.float32
 unsigned: Any = np.uint64
+
+
+@inlined
+def channel(pixel: int, channels: int, index: int) -> int:
+    """Its place in a flattened picture. With `channels` known when compiling, a loop takes several pixels at once."""
+    return unsigned(pixel) * unsigned(channels) + unsigned(index)
+
+
+@kernel
+def runs_in(layer: np.ndarray) -> np.ndarray:
+    """Row, first column and end of each run of values above 0. An aircraft fills a tenth of its drawing."""
+    height, width = layer.shape
+    runs, count = np.empty((height * (width // 2 + 1), 3), np.uint32), 0
+    for row in range(height):
+        line, column = layer[row], 0
+        while column < width:
+            while column + 8 <= width:  # eight at a time
+                total = f32(0)
+                for ahead in range(8):
+                    total += line[unsigned(column + ahead)]
+                if total > 0:
+                    break
+                column += 8
+            while column < width and line[unsigned(column)] <= 0:
+                column += 1
+            first = column
+            while column < width and line[unsigned(column)] > 0:
+                column += 1
+            if column > first:
+                runs[count, 0], runs[count, 1], runs[count, 2] = row, first, column
+                count += 1
+    return runs[:count]
+
+
+def warm_up() -> None:
+    """Numba takes a third of a second to load its first kernel, whichever that is."""
+    runs_in(np.zeros((1, 1), np.float32))

@@ -1,24 +1,41 @@
 """Encoding 8-bit RGB pictures, and laying them out on contact sheets."""
 
 import math
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 
 from atss.storage.files import write_whole
+from atss.storage.ownership.seal import png_chunk
 
 BACKDROP = (40, 44, 52)
+ISAL_LEVEL = 0  # at 1 and 2, the bytes differ from one process to the next
+TRUE_COLOUR, MINUS_ROW_ABOVE = 2, 2  # PNG's numbers for a colour type and a filter
 
 
 def to_uint8(pixels: np.ndarray) -> np.ndarray:
     return np.rint(pixels).clip(0, 255).astype(np.uint8)
 
 
+def _png(rgb: np.ndarray) -> bytes:
+    """ISA-L compresses four times as fast as the zlib in OpenCV, which would take most of a job's time."""
+    height, width, _ = rgb.shape
+    rows, filtered = rgb.reshape(height, -1), np.empty((height, 1 + 3 * width), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = MINUS_ROW_ABOVE, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    header = struct.pack(">IIBB3x", width, height, 8, TRUE_COLOUR)
+    chunks = ((b"IHDR", header), (b"IDAT", isal_zlib.compress(filtered.data, ISAL_LEVEL)), (b"IEND", b""))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks)
+
+
 def encode(rgb: np.ndarray, suffix: str, quality: int = 95) -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
-    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+    if suffix == ".png":
+        return _png(rgb)
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def encode_for(path: Path, rgb: np.ndarray) -> bytes:

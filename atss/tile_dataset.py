@@ -61,7 +61,7 @@ class _Composed:
 
     def _plan_for(self, epoch: int) -> None:
         self._epoch = epoch
-        self._plan = plan = make_plan(self._job, self._surveys, self._job.manifest.seed + epoch * 2**63)
+        self._plan = plan = make_plan(self._job, self._surveys, self._job.manifest.seed + epoch * 2**63, Workers(1))
         self._numbers = [n for n, block in enumerate(plan.tiles["block"]) if plan.scene_of(block).split == self._split]
         self.shortfalls = plan.shortfalls
 

@@ -1,27 +1,31 @@
 """Running tasks: in this process, in processes on this machine, or on a Dask cluster."""
 
+import gc
 import logging
 import math
 import os
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import batched, chain, islice, starmap
 from typing import Any, NamedTuple, Self
 
 from atss import __version__
 from atss.errors import AtssError
 from atss.progress import progress
-from atss.scenes.raster.opening import let_go
 from atss.serving import Work, served
 
 Task = Callable[[], Any]
 IN_FLIGHT = 4  # tasks for each worker, so that none waits for its next and the driver holds few
 GPU_THREADS = 4  # more only wait for the interpreter
+SMALL_JOBS, MANY_SMALL_JOBS = 32, 400  # to a task, and how many are worth sending to workers
+FEW_PIXELS = 150 * 512**2  # are composed before more processes could start
+THREADS = min(os.cpu_count() or 1, 8)
 POLL_SECONDS = 1.0  # between looks at a cluster, whose workers come and go
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Left alone, glibc hands each aircraft's arrays back to the system, and faults their pages in again for the next.
@@ -44,6 +48,8 @@ def _start_worker(parent: int, module: str) -> None:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     import_module(module)  # while the parent is still reading its inputs
+    import_module("atss.kernels").warm_up()
+    gc.freeze()  # or each full collection walks all that was imported
 
 
 def _call[Result](task: Callable[[], Result], version: str) -> Result | AtssError:
@@ -59,6 +65,10 @@ def _call[Result](task: Callable[[], Result], version: str) -> Result | AtssErro
         return error  # as a value, since Dask would append a traceback to its message
     finally:
         cv2.setNumThreads(threads)
+
+
+def _call_each[Result](function: Callable[..., Result], arguments: Iterable[tuple]) -> list[Result]:
+    return list(starmap(function, arguments))
 
 
 class _Inline:
@@ -175,10 +185,16 @@ class Workers:
         self._started = False
         self._pool = _Inline()
 
+    @property
+    def is_cluster(self) -> bool:
+        return bool(self._address)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        from atss.scenes.raster.opening import let_go  # not at the top, where it would hold up `start`
+
         self._pool.close()
         let_go()
 
@@ -214,6 +230,19 @@ class Workers:
         """Results in the tasks' order. On a cluster, `gpu` tasks go to workers that declare a GPU, while any do."""
         results = dict(self.each(title, tasks, total, gpu))
         return [results[number] for number in range(len(results))]
+
+    def map[Result](self, title: str, function: Callable[..., Result], arguments: Sequence[tuple]) -> list[Result]:
+        """For small jobs, such as one for each scene. A few are done on threads, before a worker could start."""
+        if len(arguments) >= MANY_SMALL_JOBS:
+            self.start()
+            tasks = [partial(_call_each, function, some) for some in batched(arguments, SMALL_JOBS, strict=False)]
+            return list(chain.from_iterable(self.run(title, tasks, len(tasks))))
+        results = []
+        with ThreadPoolExecutor(THREADS) as threads, progress(title, len(arguments)) as advance:
+            for result in threads.map(lambda given: function(*given), arguments):
+                results.append(result)
+                advance(1)
+        return results
 
     def each[Result](
         self, title: str, tasks: Iterable[Callable[[], Result]], total: int, gpu: bool = False

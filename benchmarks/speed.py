@@ -16,7 +16,7 @@ from speed_commands import commands
 from speed_growth import growth
 from speed_report import report
 from speed_scale import scale
-from timing import empty_cache, generating, pasting
+from timing import Cost, empty_cache, generating, pasting
 
 PER_TILE = 5
 
@@ -32,28 +32,29 @@ def table(args: argparse.Namespace, work: Path) -> Iterator[str]:
         "gan, poisson": ({"type": "airliner", "source": "gan", "blend": "poisson"}, "poisson"),
     }
 
-    def ours(kind: dict, tiles: int, count: int) -> float:
+    def ours(kind: dict, tiles: int, count: int, image: str = "jpg") -> Cost:
         manifest = {"scenes": [{"path": inputs[1]}], "examples": inputs[0], "box_margin": 1.09}
-        manifest |= {"aircraft": [kind | {"count": count}], "output": {"tiles": tiles, "image": "jpg"}}
-        return generating(manifest, work, args.workers).seconds
+        manifest |= {"aircraft": [kind | {"count": count}], "output": {"tiles": tiles, "image": image}}
+        return generating(manifest, work, args.workers)
 
-    def peer(blend: str) -> float:
+    def peer(blend: str) -> Cost:
         options = ("--tiles", args.tiles, "--per-tile", PER_TILE, "--blend", blend, "--workers", args.workers)
-        return pasting(args.shared, *inputs, work, *options).seconds
+        return pasting(args.shared, *inputs, work, *options)
 
     for kind, _ in rows.values():
         ours(kind, 10, 10)  # Numba compiles once after an install, and that is not what is timed
-    seconds = defaultdict(list)
+    costs = defaultdict(list)
     for _ in range(args.repeats):  # in turn, so that a busy spell slows all alike
         for blend in ("mixed", "poisson"):
-            seconds[blend].append(peer(blend))
+            costs[blend].append(peer(blend))
         for name, (kind, _) in rows.items():
-            seconds[name].append(ours(kind, args.tiles, count))
+            costs[name].append(ours(kind, args.tiles, count))
     for name, (kind, blend) in rows.items():
         with empty_cache():
-            cold = ours(kind, args.tiles, count)
-        warm, theirs = median(seconds[name]), median(seconds[blend])
+            cold = ours(kind, args.tiles, count).seconds
+        warm, theirs = (median(one.seconds for one in costs[key]) for key in (name, blend))
         yield f"{name:18}{warm:6.1f} s, cold {cold:.1f} s, peer {theirs:.1f} s: {theirs / warm:.2f}x"
+    yield f"{'airframes, PNG':18}{ours(rows['airframes'][0], args.tiles, count, 'png').seconds:6.1f} s"
 
 
 def main() -> None:

@@ -8,12 +8,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from timing import cost, pasting
+from torch.utils.data import DataLoader
 
 import atss
 from atss.storage.files import write_json
 
 SIZES = {"small": 90, "large": 1800}  # whole scenes of about 0.6 megapixels, with six aircraft each
 WORDS = {"train_refiner": ["train", "refiner"], "domain_gap_report": ["domain-gap", "report"]}
+
+
+def _epoch(manifest: Path, workers: int) -> float:
+    loader = DataLoader(atss.TileDataset(manifest), batch_size=8, num_workers=workers, collate_fn=list)
+    started = time.perf_counter()
+    for _ in loader:
+        pass
+    return time.perf_counter() - started
 
 
 def commands(args: argparse.Namespace, work: Path) -> Iterator[str]:
@@ -58,6 +67,8 @@ def commands(args: argparse.Namespace, work: Path) -> Iterator[str]:
         yield f"{f'the peer, {size}':26}{pasting(args.shared, few, scenes, work, '--tiles', tiles).seconds:7.1f} s"
         yield both(f"validate, {size}", "validate", dataset)
         yield both(f"export, {size}", "export", dataset, format="yolo-seg", out=f"{size}-yolo")
+        yield f"{f'TileDataset, {size}':26}{_epoch(manifest, args.workers):7.1f} s for an epoch"
+    yield both("detect, 90 scenes", "detect", scenes.parent / "images", gsd=0.5, out="found.json")
     pair = {"synthetic": work / "command-small", "real": few}
     yield both("sample", "sample", out="sample.png")
     yield both("embed", "embed", aircraft=few, count=2, out="embed.png")

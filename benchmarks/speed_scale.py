@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 import rasterio
-from timing import generating
+from timing import cost, generating
 
 from atss.pictures import resize
 
@@ -56,11 +56,15 @@ def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
             shutil.rmtree(work, ignore_errors=True)
             (work / "scenes").mkdir(parents=True)
             manifest = make(backgrounds, share, work / "scenes")
-            count, (seconds, megabytes, _) = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers)
-            each.append(seconds / count)
+            count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers)
+            each.append(taken.seconds / count)
             written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
             yield (
-                f"{make.__name__:14}{count:10,} aircraft {seconds:6.1f} s {1000 * each[-1]:5.2f} ms each "
-                f"({each[-1] / each[0] - 1:+.0%}) {megabytes:5.0f} MB, wrote {written:.2f} GB"
+                f"{make.__name__:14}{count:10,} aircraft {taken.seconds:6.1f} s {1000 * each[-1]:5.2f} ms each "
+                f"({each[-1] / each[0] - 1:+.0%}) {taken.megabytes:5.0f} MB, wrote {written:.2f} GB, "
+                f"driver {taken.driver_share:.1%}"
             )
+    for command in (["validate"], ["export", "--format", "yolo", "-o", work / "yolo"]):  # on the million
+        taken = cost("-m", "atss", *command, work / "out")
+        yield f"{command[0]:14}{taken.seconds:26.1f} s {taken.megabytes:5.0f} MB"
     shutil.rmtree(work)

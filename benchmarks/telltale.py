@@ -17,11 +17,17 @@ AIRBUS_DENSITY = 90  # aircraft to a scene, which is 6,000 on all of train.json
 
 
 def report_dataset(
-    labels: Path, density: int, folder: Path, workers: int | None, kind: dict | None = None, refiner: Path | None = None
+    labels: Path,
+    density: int,
+    folder: Path,
+    workers: int | None,
+    kind: dict | None = None,
+    refiner: Path | None = None,
+    design: bool = False,
 ) -> Path:
-    """Airliners, or `kind`, on two in three of a COCO file's scenes, at 0.5 m."""
+    """Airliners, or `kind`, on two in three of a COCO file's scenes, at 0.5 m. With `design`, on the others."""
     coco = read_json(labels)
-    images = [image for number, image in enumerate(coco["images"]) if number % 3]
+    images = [image for number, image in enumerate(coco["images"]) if (number % 3 == 0) == design]
     kept = {image["id"] for image in images}
     coco["images"] = [image | {"file_name": str(labels.parent.resolve() / image["file_name"])} for image in images]
     coco["annotations"] = [one for one in coco["annotations"] if one["image_id"] in kept]
@@ -45,9 +51,11 @@ def main() -> None:
     options.add_argument("--workers", type=int)
     options.add_argument("--kind", type=yaml.safe_load, default={}, help="keys of the entry, as YAML")
     options.add_argument("--refiner", type=Path)
+    options.add_argument("--design", action="store_true", help="use the scenes that are for choosing between designs")
     args = options.parse_args()
-    labels, folder = args.shared / "data/airbus/train.json", args.work / digest(to_json([args.kind, args.refiner]))
-    dataset = report_dataset(labels, AIRBUS_DENSITY, folder, args.workers, args.kind, args.refiner)
+    labels = args.shared / "data/airbus/train.json"
+    folder = args.work / digest(to_json([args.kind, args.refiner, args.design]))
+    dataset = report_dataset(labels, AIRBUS_DENSITY, folder, args.workers, args.kind, args.refiner, args.design)
     probe = [sys.executable, args.shared / "yardstick/telltale.py", dataset]
     subprocess.run([*probe, "--crops", args.crops, "--sheet", folder.with_suffix(".png")], check=True)
 

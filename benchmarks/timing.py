@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Event, Thread
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -21,6 +22,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest process
     all_megabytes: float  # the peak of all processes together, with shared pages counted once
+    driver_share: float  # of the processor time of all processes
 
 
 def _peak(process: psutil.Process) -> float:
@@ -37,15 +39,25 @@ def _share(process: psutil.Process) -> float:
 
 def cost(*arguments: object, status: int = 0) -> Cost:
     """Of Python with these arguments."""
-    started, peak, together = time.perf_counter(), 0.0, 0.0
-    command = [sys.executable, *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
-        while psutil.wait_procs([running], timeout=0.5)[1]:
+    ended, peaks = Event(), [(0.0, 0.0)]
+
+    def watch() -> None:
+        while not ended.wait(0.5):
             family = [running, *running.children(recursive=True)]
-            peak, together = max(peak, *map(_peak, family)), max(together, sum(map(_share, family)))
-        if running.returncode != status:
-            raise RuntimeError(running.stderr.read().decode())
-    return Cost(time.perf_counter() - started, peak, together)
+            peaks.append((max(map(_peak, family)), sum(map(_share, family))))
+
+    started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    with TemporaryFile() as errors, psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as running:
+        (watcher := Thread(target=watch)).start()
+        os.waitid(os.P_PID, running.pid, os.WEXITED | os.WNOWAIT)  # so that its times can still be read
+        seconds, times = time.perf_counter() - started, running.cpu_times()
+        ended.set()
+        watcher.join()
+        if running.wait() != status:
+            errors.seek(0)
+            raise RuntimeError(errors.read().decode())
+    own, children = times.user + times.system, times.children_user + times.children_system
+    return Cost(seconds, *map(max, zip(*peaks, strict=True)), own / (own + children))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """One aircraft ready to be placed. Every source yields this, and nothing downstream asks which it was."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -25,12 +25,19 @@ class Target:
     surround: tuple[float, ...] = (110, 110, 110)  # the ground it was seen on, for Poisson blending
     blur: float = 0  # already in it, in pixels
     shading: float = 1  # how much of the sun's shading it still needs; a photograph has its own
+    # Worked out from the layers, for a target that is placed many times. `replace` drops it, and `sized` does not.
+    surfaces: dict[int, tuple] = field(default_factory=dict, init=False, compare=False)
 
     def sized(self, length: float, span: float | None = None) -> Target:
         """At `length` metres, and stretched to `span` if that is given."""
         (_, nose), (left, _), (_, tail), (right, _) = self.keypoints.tolist()
         width, height = right - left, tail - nose
-        return replace(self, metres=(span / width if span else length / height, length / height))
+        return self.at_scale(span / width if span else length / height, length / height)
+
+    def at_scale(self, across: float, along: float) -> Target:
+        scaled = replace(self, metres=(across, along))
+        object.__setattr__(scaled, "surfaces", self.surfaces)
+        return scaled
 
 
 def reduced(target: Target, factor: float) -> Target:
@@ -59,19 +66,24 @@ def keypoints_of(solid: np.ndarray) -> np.ndarray:
     return np.array(points) - (middle, solid.shape[0] / 2)
 
 
-@kernel
 def inflate(solid: np.ndarray) -> np.ndarray:
     """A plausible relief for a flat picture: a round fuselage down the middle, over low wings."""
-    half_widths = np.sort(np.array([solid[row].sum() / 2 for row in range(len(solid)) if solid[row].any()]))
+    widths = cv2.reduce(solid.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    return _cross_section(widths, solid.shape[1])[None].repeat(len(solid), 0)
+
+
+@kernel
+def _cross_section(widths: np.ndarray, columns: int) -> np.ndarray:
+    half_widths = np.sort(widths[widths > 0]) / 2
     radius = max(1.0, half_widths[int(0.35 * len(half_widths))]) if len(half_widths) else 1.0
-    relief = np.zeros((solid.shape[0], solid.shape[1], 4), np.float32)
-    for column in range(solid.shape[1]):
-        across = (column + 0.5 - solid.shape[1] / 2) / radius
+    section = np.zeros((columns, 4), np.float32)
+    for column in range(columns):
+        across = (column + 0.5 - columns / 2) / radius
         bulge, wing = np.sqrt(max(1 - across**2, 0)), 0.05 * abs(across)
-        relief[:, column, TOP] = radius * (1.6 + bulge if bulge > 0 else 1.3 + wing)
-        relief[:, column, UNDERSIDE] = radius * (1.6 - bulge if bulge > 0 else 1.1 + wing)
-        relief[:, column, NORMAL_X] = across if bulge > 0 else 0
-    return relief
+        section[column, TOP] = radius * (1.6 + bulge if bulge > 0 else 1.3 + wing)
+        section[column, UNDERSIDE] = radius * (1.6 - bulge if bulge > 0 else 1.1 + wing)
+        section[column, NORMAL_X] = across if bulge > 0 else 0
+    return section
 
 
 def from_picture(rgba: np.ndarray, levels: Levels = FULL_RANGE) -> Target:
@@ -81,7 +93,8 @@ def from_picture(rgba: np.ndarray, levels: Levels = FULL_RANGE) -> Target:
     left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
     rgba = cv2.copyMakeBorder(rgba, 2, 2, 2, 2, cv2.BORDER_CONSTANT)[top : top + height + 4, left : left + width + 4]
     solid = rgba[..., 3] > 127
-    sample = rgba[::2, ::2].reshape(-1, 4)
+    step = max(len(rgba) // 24, 2)
+    sample = rgba[::step, ::step].reshape(-1, 4)
     outside = np.sort(sample[(sample[:, 3] == 0) & (sample[:, 1] > 0), :3], axis=0)  # the added border is all 0
     surround = tuple(outside[len(outside) // 2].astype(float).tolist()) if len(outside) else (110.0, 110.0, 110.0)
     mask, colour = rgba[..., 3].astype(np.float32) / 255, rgba[..., :3].astype(np.float32)

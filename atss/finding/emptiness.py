@@ -1,6 +1,5 @@
 """Whether scenes that are said to hold no aircraft plainly do. It samples them, and never loads torch."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +15,7 @@ from atss.models.detector.stored import WITHOUT_TORCH, Detector
 from atss.pictures import contact_sheet, encode
 from atss.scenes.raster import Raster
 from atss.storage.files import cache_folder, digest, write_whole
+from atss.workers import THREADS
 
 GLANCE, SURVEY = 2e6, 40e6  # square metres that are sampled: beside other work, and when checking is the task
 PIECE = 384
@@ -24,7 +24,6 @@ FEWEST_PIXELS = 20  # of the scene's; cars and roof fittings pass for anything s
 EDGE = 3  # pixels; a box that ends nearer than this to the scene's edge is cut by it
 ENOUGH = 12  # to show
 NAMED = 3
-THREADS = min(os.cpu_count() or 1, 8)
 
 
 class Sighted(NamedTuple):

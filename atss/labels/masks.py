@@ -13,23 +13,25 @@ def _rings(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Corners of each outline, where each ends, and a column that a hole starts in (or -1)."""
     height, width = mask.shape
     padded = np.zeros((height + 2, width + 2), np.uint8)
-    pixels = 0
+    edges = 0  # along the top of the mask, and not yet walked
     for y in range(height):
+        above, line = padded[y, 1:], padded[y + 1, 1:]
         for x in range(width):
-            padded[y + 1, x + 1] = mask[y, x]
-            pixels += mask[y, x]
+            line[x] = mask[y, x]
+            edges += line[x] > above[x]
     walked = np.zeros((height, width), np.bool_)  # each pixel's top edge
-    corners = np.empty((4 * pixels, 2), np.int32)
+    corners = np.empty((4 * edges, 2), np.int32)
     ends = np.empty(len(corners) // 4, np.int64)
     count = rings = 0
     for start_y in range(height):
-        for start_x in range(width):
+        for start_x in range(width if edges else 0):
             if padded[start_y + 1, start_x + 1] <= padded[start_y, start_x + 1] or walked[start_y, start_x]:
                 continue
             x, y, dx, dy, area = start_x, start_y, 1, 0, 0
             while True:  # with the mask on the right hand
                 if dx == 1:
                     walked[y, x] = True
+                    edges -= 1
                 x, y = x + dx, y + dy
                 area += x * dy
                 ahead_right = padded[y + (dy + dx + 1) // 2, x + (dx - dy + 1) // 2]

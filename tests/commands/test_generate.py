@@ -144,7 +144,7 @@ def test_preview_and_the_torch_dataset_show_the_pixels_that_generate_writes(scen
     for image, target in torch.utils.data.DataLoader(tiles, batch_size=None, num_workers=1):
         found = dataset.imgToAnns[target["image_id"]]
         assert np.array_equal(image.permute(1, 2, 0), tile(tmp_path / "out", dataset.imgs[target["image_id"]]))
-        assert target["masks"].sum((1, 2)).tolist() == [entry["area"] for entry in found]
+        assert target["masks"].sum((1, 2)).tolist() == [entry["area"] for entry in found if not entry["iscrowd"]]
     before = tiles[0][0]
     tiles.set_epoch(1)
     assert len(tiles) == 4 and not torch.equal(tiles[0][0], before)

@@ -10,7 +10,15 @@ from atss.models import augment
 from atss.models.gan import embedding
 from atss.models.gan.attention import ARSA, AWCBNA, ConditionalBatchNorm
 from atss.models.gan.embedding import FREE, Embedder, Setting
-from atss.models.gan.networks import LATENT, Architecture, Discriminator, Generator, hinge_loss, variety_loss
+from atss.models.gan.networks import (
+    LATENT,
+    Architecture,
+    Discriminator,
+    Generator,
+    doubled_through,
+    hinge_loss,
+    variety_loss,
+)
 from atss.pipeline.compose import poisson
 
 CLASSES = torch.tensor([0, 2, 1, 2])
@@ -131,3 +139,11 @@ def test_poisson_removes_an_offset_and_keeps_detail(rng):
     region[8:32, 8:32], detail[:, 12:28, 12:28] = True, rng.normal(0, 500, (16, 16))
     difference = detail + 9000  # as in 16-bit imagery
     np.testing.assert_allclose(difference + poisson.membrane(difference, region), detail, atol=0.2)
+
+
+def test_doubling_through_a_layer_is_doubling_and_then_the_layer():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Conv2d(5, 3, 3, padding=1), torch.randn(2, 5, 4, 6)
+    assert torch.allclose(
+        doubled_through(layer, x), layer(torch.nn.functional.interpolate(x, scale_factor=2)), atol=1e-5
+    )

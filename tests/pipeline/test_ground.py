@@ -21,6 +21,7 @@ from atss.pipeline.survey.neighbours import Neighbour, find_neighbours, usual_ga
 from atss.scenes.look import measure_levels
 from atss.scenes.pavement import APRON, FIELD, classify_ground
 from atss.scenes.window import Window
+from atss.workers import Workers
 
 FRAME = np.diag([2.0, -2.0])
 GRASS, BLUISH = (0.6, 0.95, 0.45), (0.85, 1, 1.15)
@@ -49,7 +50,7 @@ def labelled(folder, pixels, boxes, count, **rest):
 
 def plan_of(manifest):
     loaded = load_job(load_manifest(manifest), "cpu")
-    return make_plan(loaded, [one for task in survey_tasks(loaded, Tiling(512)) for one in task()], 0)
+    return make_plan(loaded, [one for task in survey_tasks(loaded, Tiling(512)) for one in task()], 0, Workers(1))
 
 
 def kinds_of(pixels, aircraft=()):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atss.aircraft.paint import CIVIL, GREYS, Colour, colours_of
-from atss.kernels import f32, kernel
+from atss.kernels import channel, kernel, runs_in, unsigned
 
 BRAND_COLOURS: tuple[Colour, ...] = (
     (22, 40, 95), (22, 40, 95), (30, 70, 160), (30, 70, 160), (100, 170, 230), (195, 35, 40), (195, 35, 40),
@@ -78,15 +78,17 @@ def draw_livery(paint: str, rng: Random) -> Livery:
 
 @kernel
 def weather(colour: np.ndarray, cover: np.ndarray, patch: float, amount: float, seed: int) -> None:
-    """Panels, stains and markings, as blotches of about `patch` pixels that run with the airflow."""
-    for row in range(cover.shape[0]):
-        along, last, factor = row / patch / 1.6, -1, f32(1)
-        for column in range(cover.shape[1]):
-            if cover[row, column]:
-                across = int(column / patch)
-                if across != last:
-                    mixed = (seed + across * 374761393 + int(along + 0.37 * across) * 668265263) & 0xFFFFFFFF
-                    mixed = (mixed ^ (mixed >> 13)) * 1274126177 & 0xFFFFFFFF
-                    last, factor = across, f32(1 + amount * (0.3 - ((mixed >> 16) / 65536) ** 3))
-                for channel in range(3):
-                    colour[row, column, channel] *= factor
+    """Panels, stains and markings, as blotches of `patch` pixels (at least 1) that run with the airflow."""
+    runs, values = runs_in(cover), colour.reshape(len(cover), -1)
+    patches, factors = (np.arange(cover.shape[1]) / patch).astype(np.int32), np.empty(cover.shape[1], np.float32)
+    for number in range(len(runs)):
+        row, first, end = unsigned(runs[number, 0]), unsigned(runs[number, 1]), unsigned(runs[number, 2])
+        along = runs[number, 0] / patch / 1.6
+        for across in range(np.int64(patches[first]), patches[end - unsigned(1)] + 1):
+            mixed = (seed + across * 374761393 + int(along + 0.37 * across) * 668265263) & 0xFFFFFFFF
+            mixed = (mixed ^ (mixed >> 13)) * 1274126177 & 0xFFFFFFFF
+            factors[unsigned(across)] = 1 + amount * (0.3 - ((mixed >> 16) / 65536) ** 3)
+        for column in range(first, end):
+            factor = factors[unsigned(patches[column])]
+            for band in range(3):
+                values[row, channel(column, 3, band)] *= factor

@@ -38,7 +38,7 @@ class DrawnMesh:
         if steps not in self.smaller:
             self.smaller[steps] = reduced(self.drawing, min(steps * SIZE_STEP * self.drawing.metres[1], 1))
         across, along = self.smaller[steps].metres
-        target = replace(self.smaller[steps], metres=(across * order.span / self.aspect, along * order.length))
+        target = self.smaller[steps].at_scale(across * order.span / self.aspect, along * order.length)
         return repainted(target, self.paint, order.seed) if self.paint else target
 
 

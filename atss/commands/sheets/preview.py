@@ -16,17 +16,13 @@ from atss.storage.ownership import check_file, write_file
 from atss.storage.stores import StrPath
 from atss.workers import Workers
 
-MANY_SCENES = 500  # are worth starting workers for
-
 
 def preview(manifest: ManifestSource, out: StrPath, *, tiles: int = PREVIEW_TILES, device: str = "auto") -> Path:
     """Write a sheet of up to `tiles` tiles, with their labels, to the PNG or JPEG file `out`."""
-    job, path = load_job(manifest, device), Path(out)
-    check_file(path, job.inputs)
     with Workers(None) as workers:
-        if len(job.scenes) >= MANY_SCENES:
-            workers.start()
-        plan = make_plan(job, survey(job, workers), job.manifest.seed)
+        job, path = load_job(manifest, device, workers), Path(out)
+        check_file(path, job.inputs)
+        plan = make_plan(job, survey(job, workers), job.manifest.seed, workers)
     with tempfile.TemporaryDirectory() as folder:
         shard = rendered_shard(plan, sample_tiles(plan, tiles), Path(folder), device)
         sheet = draw_sheet(shard, writer_for(job.manifest.output))

@@ -8,11 +8,12 @@ from torch.nn.utils.parametrizations import spectral_norm
 LEAK = 0.2
 
 
-def conv(inputs: int, outputs: int, kernel: int) -> nn.Module:
+def conv(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
     """A convolution with Xavier weights under spectral normalisation."""
     layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
     nn.init.xavier_uniform_(layer.weight)
-    return spectral_norm(layer)
+    spectral_norm(layer)
+    return layer
 
 
 class ConditionalBatchNorm(nn.Module):

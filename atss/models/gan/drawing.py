@@ -12,6 +12,8 @@ from atss.models.device import choose_device, in_batches_that_fit, one_thread, t
 from atss.models.gan.embedding import SETTINGS, Embedder
 from atss.models.gan.networks import LATENT, Architecture
 
+CPU_BATCH = 32  # the maps of a larger one do not fit in the cache
+
 
 def build_gan(card: dict) -> Embedder:
     return Embedder(Architecture(len(card["classes"]), card["size"], card["channels"]))
@@ -46,4 +48,6 @@ def draw_on(
         return to_pictures(model.draw(z, classes))
 
     with one_thread():
-        return in_batches_that_fit(fitted, 0, len(noise))
+        size = CPU_BATCH if hardware.type == "cpu" else len(noise)
+        starts = range(0, len(noise), size)
+        return np.concatenate([in_batches_that_fit(fitted, start, min(start + size, len(noise))) for start in starts])

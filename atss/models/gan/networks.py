@@ -26,6 +26,12 @@ class Architecture:
     arsa_pool: int | None = 4
 
 
+def doubled_through(layer: nn.Conv2d, x: Tensor) -> Tensor:
+    """The same as doubling `x` in size and then applying a 3×3 `layer`, in four ninths of the sums."""
+    weight = F.avg_pool2d(F.pad(layer.weight, (1, 1, 1, 1)), 2, 1, divisor_override=1)
+    return F.conv_transpose2d(x, weight.flip(2, 3).transpose(0, 1), layer.bias, stride=2, padding=1)
+
+
 class GeneratorBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, classes: int) -> None:
         super().__init__()
@@ -37,8 +43,8 @@ class GeneratorBlock(nn.Module):
         )
 
     def forward(self, x: Tensor, classes: Tensor) -> Tensor:
-        hidden = self.conv1(F.interpolate(self.norm1(x, classes).relu(), scale_factor=2))
-        return self.conv2(self.norm2(hidden, classes).relu()) + F.interpolate(self.skip(x), scale_factor=2)
+        hidden = doubled_through(self.conv1, self.norm1(x, classes).relu_())
+        return self.conv2(self.norm2(hidden, classes).relu_()).add_(F.interpolate(self.skip(x), scale_factor=2))
 
 
 class Generator(nn.Module):
@@ -60,7 +66,7 @@ class Generator(nn.Module):
                 x = self.awcbna(x, classes)
             if number == ARSA_AFTER:
                 x = self.arsa(x)
-        return self.draw(self.norm(x).relu()).float().tanh()
+        return self.draw(self.norm(x).relu_()).float().tanh()
 
 
 class DiscriminatorBlock(nn.Module):

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from atss.kernels import f32, inlined, kernel, unsigned
+from atss.kernels import channel, f32, inlined, kernel, unsigned
 from atss.pipeline.compose import poisson
 from atss.pipeline.compose.photograph import FAINTEST, compress, photograph
 from atss.pipeline.compose.sprite import Sprite, soften
@@ -30,6 +30,11 @@ def _stored(value: float, limits: tuple) -> float:
 
 
 @inlined
+def _either(condition: bool, one: float, other: float) -> float:
+    return one if condition else other
+
+
+@inlined
 def _overlap(valid: np.ndarray, shape: tuple, left: int, top: int) -> tuple[int, int, int, int]:
     return max(0, -top), min(shape[0], valid.shape[0] - top), max(0, -left), min(shape[1], valid.shape[1] - left)
 
@@ -41,16 +46,20 @@ def _overlap(valid: np.ndarray, shape: tuple, left: int, top: int) -> tuple[int,
 def _darken(canvas: tuple, left: int, top: int, shadow: np.ndarray, black: tuple, ambient: float) -> None:
     pixels, bare, valid, limits = canvas
     first_row, last_row, first_column, last_column = _overlap(valid, shadow.shape, left, top)
+    values, grounds, known = pixels.reshape(-1), bare.reshape(-1), valid.reshape(-1).view(np.uint8)
+    depths, lost, bands = shadow.reshape(-1), f32(1 - ambient), len(black)
     for row in range(first_row, last_row):
-        for column in range(first_column, last_column):
-            y, x, depth = unsigned(top + row), unsigned(left + column), shadow[unsigned(row), unsigned(column)]
-            if depth > 2 and valid[y, x]:
-                # Light adds linearly, and pixel values go about as its square root.
-                share = f32(1) - np.sqrt(max(f32(1) - f32(depth) * f32((1 - ambient) / 255), f32(0)))
-                for band in range(len(black)):
-                    # From the bare ground, so that two shadows are no darker than one.
-                    value = bare[y, x, band] - max(bare[y, x, band] - f32(black[band]), f32(0)) * share
-                    pixels[y, x, band] = min(_stored(value, limits), pixels[y, x, band])
+        own, start = row * shadow.shape[1] + first_column, (top + row) * valid.shape[1] + left + first_column
+        for step in range(unsigned(max(last_column - first_column, 0))):
+            depth, at = depths[unsigned(own) + step], unsigned(start) + step
+            is_shaded = (depth > f32(0.01)) & (known[at] > 0)
+            # Light adds linearly, and pixel values go about as its square root.
+            share = f32(1) - np.sqrt(max(f32(1) - depth * lost, f32(0)))
+            for band in range(bands):
+                # From the bare ground, so that two shadows are no darker than one.
+                ground, now = grounds[channel(at, bands, band)], values[channel(at, bands, band)]
+                shaded = _stored(ground - max(ground - f32(black[band]), f32(0)) * share, limits)
+                values[channel(at, bands, band)] = _either(is_shaded & (shaded < now), shaded, now)
 
 
 @kernel
@@ -58,25 +67,28 @@ def _paint(canvas: tuple, left: int, top: int, colour: np.ndarray, grain: tuple)
     pixels, _, valid, limits = canvas
     noise, strength, levels, shift_x, shift_y = grain
     first_row, last_row, first_column, last_column = _overlap(valid, colour.shape, left, top)
-    for down in range(first_row, last_row):
-        for across in range(first_column, last_column):
-            row, column, y, x = unsigned(down), unsigned(across), unsigned(top + down), unsigned(left + across)
-            cover = colour[row, column, len(levels)]
-            if cover >= f32(FAINTEST) and valid[y, x]:
-                speck = noise[unsigned((down + shift_y) & NOISE_WRAP), unsigned((across + shift_x) & NOISE_WRAP)]
-                speck *= cover * f32(strength)
-                for band in range(len(levels)):
-                    under = pixels[y, x, band] * (f32(1) - cover)
-                    pixels[y, x, band] = _stored(under + colour[row, column, band] + speck * f32(levels[band]), limits)
+    values, known, paints, bands = pixels.reshape(-1), valid.reshape(-1).view(np.uint8), colour.reshape(-1), len(levels)
+    for row in range(first_row, last_row):
+        own, start = row * colour.shape[1] + first_column, (top + row) * valid.shape[1] + left + first_column
+        specks = noise[(row + shift_y) & NOISE_WRAP]
+        for step in range(unsigned(max(last_column - first_column, 0))):
+            pixel, at = unsigned(own) + step, unsigned(start) + step
+            cover = paints[channel(pixel, bands + 1, bands)]
+            if cover >= f32(FAINTEST) and known[at]:
+                speck = specks[(step + unsigned(first_column + shift_x)) & unsigned(NOISE_WRAP)] * cover * f32(strength)
+                for band in range(bands):
+                    under = values[channel(at, bands, band)] * (f32(1) - cover)
+                    paint = paints[channel(pixel, bands + 1, band)] + speck * f32(levels[band])
+                    values[channel(at, bands, band)] = _stored(under + paint, limits)
 
 
 @kernel
-def _raise_contrast(canvas: tuple, left: int, top: int, mask: np.ndarray, shown: tuple) -> None:
+def _raise_contrast(canvas: tuple, left: int, top: int, mask: np.ndarray, area: int, shown: tuple) -> None:
     """Move the aircraft away from its ground's brightness until it differs by VISIBLE in a displayed band."""
     pixels, bare, valid, limits = canvas
     rgb, low, level = shown
     first_row, last_row, first_column, last_column = _overlap(valid, mask.shape, left, top)
-    direction, plenty, change = 0.0, VISIBLE * mask.sum(), np.zeros(3)
+    direction, plenty, change = 0.0, VISIBLE * area, np.zeros(3)
     for _ in range(16):
         change[:], signed, brightness, count = 0, 0.0, 0.0, 0
         for row in range(first_row, last_row):
@@ -84,11 +96,11 @@ def _raise_contrast(canvas: tuple, left: int, top: int, mask: np.ndarray, shown:
                 y, x = unsigned(top + row), unsigned(left + column)
                 if mask[unsigned(row), unsigned(column)] and valid[y, x]:
                     count += 1
-                    for channel in range(3):
-                        band = rgb[channel]
+                    for shade in range(3):
+                        band = rgb[shade]
                         now = min(max((pixels[y, x, band] - low[band]) / level[band], 0.0), 255.0)
                         before = min(max((bare[y, x, band] - low[band]) / level[band], 0.0), 255.0)
-                        change[channel] += abs(now - before)
+                        change[shade] += abs(now - before)
                         signed, brightness = signed + now - before, brightness + before
             if change[1] >= plenty:  # as is usual, long before the last row
                 return
@@ -118,6 +130,7 @@ def _limits(dtype: np.dtype, nodata: float | None) -> tuple[np.floating, np.floa
 
 class Canvas:
     def __init__(self, raster: Raster, window: Window, bare: np.ndarray, valid: np.ndarray) -> None:
+        bare, valid = np.ascontiguousarray(bare), np.ascontiguousarray(valid)
         self.window, self.stretch, self.bare, self.valid = window, raster.stretch, bare, valid
         self.pixels = bare.copy()
         self._arrays = (self.pixels, bare, valid, _limits(bare.dtype, raster.bands.nodata))
@@ -164,6 +177,5 @@ class Canvas:
         _paint(self._arrays, *self._corner(window), colour, (_noise(), 0.0, self._level, 0, 0))
 
     def make_visible(self, sprite: Sprite) -> None:
-        _raise_contrast(
-            self._arrays, *self._corner(sprite.window), sprite.mask, (self.stretch.rgb, self._low, self._level)
-        )
+        area, shown = int(np.count_nonzero(sprite.mask)), (self.stretch.rgb, self._low, self._level)
+        _raise_contrast(self._arrays, *self._corner(sprite.window), sprite.mask, area, shown)

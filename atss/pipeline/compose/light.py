@@ -5,50 +5,74 @@ Both results are `shrink` times coarser than the target, whose heights are in it
 
 import numpy as np
 
-from atss.aircraft.target import NORMAL_X, NORMAL_Y, TOP, UNDERSIDE
-from atss.kernels import f32, kernel, unsigned
+from atss.aircraft.target import NORMAL_X, NORMAL_Y, TOP, UNDERSIDE, Target
+from atss.kernels import channel, f32, kernel, runs_in, unsigned
+
+# The rows of a surface, which has a column for each coarse pixel that shows anything. Colours are times the cover.
+ROW, COLUMN, COVER, MASK, HIGH, LOW, TILT_X, TILT_Y, RED, GREEN, BLUE, SURFACE_ROWS = range(12)
 
 
 @kernel
-def _columns(cover: np.ndarray, relief: np.ndarray, shrink: int) -> np.ndarray:
-    """Row, column, top and underside of each coarse pixel that is at least half covered."""
+def _surface(colour: np.ndarray, mask: np.ndarray, cover: np.ndarray, relief: np.ndarray, shrink: int) -> tuple:
+    """With the number of its columns that are filled, and the coarse height and width."""
     height, width = -(-cover.shape[0] // shrink), -(-cover.shape[1] // shrink)
-    found, count, scale = np.empty((height * width, 4), np.float32), 0, f32(1 / shrink)
-    band = np.empty((width, 3), np.float32)
-    for coarse_row in range(height):
-        band[:] = 0
-        for row in range(coarse_row * shrink, min((coarse_row + 1) * shrink, cover.shape[0])):
-            for column in range(cover.shape[1]):
-                if cover[unsigned(row), column] > 0.5:
-                    at, here = unsigned(column * scale + f32(1e-3)), unsigned(row)
-                    band[at, 0] += 1
-                    band[at, 1] = max(band[at, 1], relief[here, column, TOP])
-                    band[at, 2] += relief[here, column, UNDERSIDE]
-        for column in range(width):
-            if 2 * band[column, 0] >= shrink * shrink:
-                found[count, 0], found[count, 1] = coarse_row, column
-                found[count, 2], found[count, 3] = band[column, 1] * scale, band[column, 2] / band[column, 0] * scale
-                count += 1
-    return found[:count]
+    colours, reliefs, covers, masks = colour.reshape(-1), relief.reshape(-1), cover.reshape(-1), mask.reshape(-1)
+    surface, count = np.empty((SURFACE_ROWS, height * width), np.float32), 0
+    runs, last_seen_in, scale = runs_in(cover), np.full(width, -1), f32(1 / shrink)
+    for number in range(len(runs)):
+        row = np.int64(runs[number, 0]) // shrink
+        for column in range(runs[number, 1] // shrink, (runs[number, 2] - 1) // shrink + 1):
+            if last_seen_in[unsigned(column)] == row:
+                continue
+            last_seen_in[unsigned(column)] = row
+            covered = own = high = low = tilt_x = tilt_y = red = green = blue = f32(0)
+            for y in range(row * shrink, min((row + 1) * shrink, cover.shape[0])):
+                for x in range(column * shrink, min((column + 1) * shrink, cover.shape[1])):
+                    at = unsigned(y * cover.shape[1] + x)
+                    alpha = covers[at]
+                    if alpha > 0:
+                        covered, own, high = covered + alpha, own + masks[at], max(high, reliefs[channel(at, 4, TOP)])
+                        low += alpha * reliefs[channel(at, 4, UNDERSIDE)]
+                        tilt_x += alpha * reliefs[channel(at, 4, NORMAL_X)]
+                        tilt_y += alpha * reliefs[channel(at, 4, NORMAL_Y)]
+                        red += alpha * colours[channel(at, 3, 0)]
+                        green += alpha * colours[channel(at, 3, 1)]
+                        blue += alpha * colours[channel(at, 3, 2)]
+            to, mean, share = unsigned(count), f32(1) / covered, scale * scale
+            surface[ROW, to], surface[COLUMN, to] = row, column
+            surface[COVER, to], surface[MASK, to] = covered * share, own * share
+            surface[HIGH, to], surface[LOW, to] = high * scale, low * mean * scale
+            surface[TILT_X, to], surface[TILT_Y, to] = tilt_x * mean, tilt_y * mean
+            surface[RED, to], surface[GREEN, to], surface[BLUE, to] = red * share, green * share, blue * share
+            count += 1
+    return surface, count, height, width
+
+
+def surface_of(target: Target, shrink: int) -> tuple:
+    if shrink not in target.surfaces:
+        target.surfaces[shrink] = _surface(target.colour, target.mask, target.cover, target.relief, shrink)
+    return target.surfaces[shrink]
 
 
 @kernel
-def cast_shadow(cover: np.ndarray, relief: np.ndarray, sun: tuple, shrink: int) -> tuple[np.ndarray, int, int]:
+def _cast_shadow(surface: np.ndarray, count: int, sun: tuple, height: int, width: int) -> tuple[np.ndarray, int, int]:
     """For each point of the ground, the height of the highest thing between it and the sun, or 0.
 
     The map is larger than the target; the two numbers are where the target's corner lies in it.
     """
-    columns, tallest = _columns(cover, relief, shrink), f32(0)
-    for number in range(len(columns)):
-        tallest = max(tallest, columns[number, 2])
-    run_x, run_y = f32(-sun[0] / sun[2]), f32(-sun[1] / sun[2])  # of the shadow, for each pixel of height
+    tallest = f32(0)
+    for number in range(count):
+        tallest = max(tallest, surface[HIGH, number])
+    run_x, run_y = -sun[0], -sun[1]  # of the shadow, for each pixel of height
     extra_x, extra_y = int(abs(run_x) * tallest) + 2, int(abs(run_y) * tallest) + 2
     left, top = extra_x if run_x < 0 else 0, extra_y if run_y < 0 else 0
-    blockers = np.zeros((cover.shape[0] // shrink + extra_y + 2, cover.shape[1] // shrink + extra_x + 2), np.float32)
+    blockers = np.zeros((height + extra_y + 2, width + extra_x + 2), np.float32)
     rise = f32(1 / max(abs(run_x), abs(run_y), 1e-3))  # that moves the shadow one pixel
-    for number in range(len(columns)):
-        down, across = columns[number, 0] + f32(top + 0.5), columns[number, 1] + f32(left + 0.5)
-        z, lowest = columns[number, 2], max(columns[number, 3] - rise, f32(0))
+    for number in range(count):
+        if surface[COVER, number] < 0.5:
+            continue
+        down, across = surface[ROW, number] + f32(top + 0.5), surface[COLUMN, number] + f32(left + 0.5)
+        z, lowest = surface[HIGH, number], max(surface[LOW, number] - rise, f32(0))
         while z > lowest:
             x, y = unsigned(np.int32(across + run_x * z)), unsigned(np.int32(down + run_y * z))
             blockers[y, x] = max(blockers[y, x], z)
@@ -57,39 +81,49 @@ def cast_shadow(cover: np.ndarray, relief: np.ndarray, sun: tuple, shrink: int) 
 
 
 @kernel
-def shade(target: tuple, shadow: tuple, light: tuple, tone: tuple, shrink: int) -> tuple[np.ndarray, np.ndarray]:
-    """Lit colour times cover, with the cover as a fourth channel, and the aircraft's own mask.
-
-    A level surface in the sun keeps its colour. `tone` has three parts, each for red, green and blue: the
-    black that the colours come with, and the gain and the black that they are to have.
-    """
-    colour, mask, cover, relief = target
+def _brightness(surface: np.ndarray, count: int, shadow: tuple, sun: tuple, light: tuple, slack: float) -> np.ndarray:
+    """Of each point of a surface, against a level one in the sun."""
     blockers, left, top = shadow
-    sun_x, sun_y, ambient, strength = f32(light[0] / light[2]), f32(light[1] / light[2]), f32(light[3]), f32(light[4])
-    old_black, gain, black = tone
-    scale = f32(1 / shrink)
-    slack = f32((1.5 + 1.5 / max(np.hypot(sun_x, sun_y), 0.2)) * (0.5 + 0.5 * scale))  # or a curve would shadow itself
-    height, width = -(-cover.shape[0] // shrink), -(-cover.shape[1] // shrink)
-    lit, coverage = np.zeros((height, width, 4), np.float32), np.zeros((height, width), np.float32)
-    for row in range(cover.shape[0]):
-        to_row = unsigned(row // shrink)
-        for column in range(cover.shape[1]):
-            alpha = cover[row, column]
-            if alpha == 0:
-                continue
-            to_column = unsigned(np.int32(f32(column) * scale + f32(1e-3)))
-            x, y, z = relief[row, column, NORMAL_X], relief[row, column, NORMAL_Y], relief[row, column, TOP] * scale
-            up = np.sqrt(max(f32(1) - x * x - y * y, f32(0)))
-            direct = min(max(x * sun_x + y * sun_y + up, f32(0)), f32(1.6))
-            down, across = f32(to_row + top + 0.5) - sun_y * z, f32(to_column + left + 0.5) - sun_x * z
-            if alpha > 0.5 and 0 <= down < blockers.shape[0] and 0 <= across < blockers.shape[1]:
-                direct *= f32(blockers[unsigned(np.int32(down)), unsigned(np.int32(across))] <= z + slack)
-            # Light adds linearly, and pixel values go about as its square root.
-            level = np.sqrt(ambient * (f32(0.7) + f32(0.3) * up) + (f32(1) - ambient) * direct)
-            level, weight = f32(1) + strength * (level - f32(1)), alpha * scale * scale
-            for band in range(3):
-                own = (colour[row, column, band] - f32(old_black[band])) * f32(gain[band])
-                lit[to_row, to_column, band] += (own * level + f32(black[band])) * weight
-            lit[to_row, to_column, 3] += weight
-            coverage[to_row, to_column] += mask[row, column] * scale * scale
-    return lit, coverage
+    (sun_x, sun_y), ambient, strength = sun, f32(light[0]), f32(light[1])
+    levels = np.empty(count, np.float32)
+    for number in range(count):
+        z = surface[HIGH, number]
+        y = unsigned(np.int32(surface[ROW, number] + f32(top + 0.5) - sun_y * z))
+        x = unsigned(np.int32(surface[COLUMN, number] + f32(left + 0.5) - sun_x * z))
+        levels[number] = blockers[y, x] <= z + f32(slack)
+    for number in range(count):
+        tilt_x, tilt_y = surface[TILT_X, number], surface[TILT_Y, number]
+        up = np.sqrt(max(f32(1) - tilt_x * tilt_x - tilt_y * tilt_y, f32(0)))
+        direct = levels[number] * min(max(tilt_x * sun_x + tilt_y * sun_y + up, f32(0)), f32(1.6))
+        # Light adds linearly, and pixel values go about as its square root.
+        level = np.sqrt(ambient * (f32(0.7) + f32(0.3) * up) + (f32(1) - ambient) * direct)
+        levels[number] = f32(1) + strength * (level - f32(1))
+    return levels
+
+
+@kernel
+def shade(points: tuple, sun: tuple, light: tuple, tone: tuple, shrink: int) -> tuple:
+    """Lit colour times cover, with the cover as a fourth channel; the cover; the aircraft's own mask; and its shadow.
+
+    `points` is from `surface_of`. `light` is the ambient share and the strength of the shading. `tone` has three
+    parts, each for red, green and blue: the black that the colours come with, and the gain and the black that they
+    are to have.
+    """
+    surface, count, height, width = points
+    slope = f32(sun[0] / sun[2]), f32(sun[1] / sun[2])
+    shadow = _cast_shadow(surface, count, slope, height, width)
+    slack = (1.5 + 1.5 / max(np.hypot(*slope), 0.2)) * (0.5 + 0.5 / shrink)  # or a curve would shadow itself
+    levels, (old_black, gain, black) = _brightness(surface, count, shadow, slope, light, slack), tone
+    lit = np.zeros(height * width * 4, np.float32)
+    cover, mask = np.zeros(height * width, np.float32), np.zeros(height * width, np.float32)
+    for number in range(count):
+        at = unsigned(np.int32(surface[ROW, number]) * width + np.int32(surface[COLUMN, number]))
+        alpha = surface[COVER, number]
+        for band in range(3):
+            own = (surface[RED + band, number] - f32(old_black[band]) * alpha) * f32(gain[band])
+            lit[channel(at, 4, band)] = own * levels[number] + f32(black[band]) * alpha
+        lit[channel(at, 4, 3)], cover[at], mask[at] = alpha, alpha, surface[MASK, number]
+    heights = shadow[0].reshape(-1)
+    for point in range(len(heights)):
+        heights[point] = heights[point] > 0
+    return lit.reshape(height, width, 4), cover.reshape(height, width), mask.reshape(height, width), shadow

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from atss.kernels import f32, kernel, unsigned
+from atss.kernels import channel, f32, kernel, unsigned
 
 GRID = 36  # cells across the membrane, which depends only on the ground at the region's edge and is smooth inside
 
@@ -54,42 +54,49 @@ def _coarsen(colour: np.ndarray, ground: tuple, surround: tuple) -> tuple[np.nda
     height, width, bands = colour.shape[0], colour.shape[1], len(surround)
     rows, columns = min(height, GRID), min(width, GRID)
     difference, region = np.zeros((bands, rows, columns), np.float32), np.zeros((rows, columns), np.bool_)
+    # The pixels at a quarter, a half and three quarters of each cell.
+    downs = ((np.arange(4 * rows) / 4) * height / rows).astype(np.uint64).reshape(rows, 4)
+    acrosses = ((np.arange(4 * columns) / 4) * width / columns).astype(np.uint64).reshape(columns, 4)
+    values, known = bare.reshape(-1), valid.reshape(-1)
     for row in range(rows):
         for column in range(columns):
-            if colour[unsigned((row + 0.5) * height / rows), unsigned((column + 0.5) * width / columns), bands] > 0.004:
+            if colour[downs[row, 2], acrosses[column, 2], bands] > 0.004:
                 for y in range(max(row - 1, 0), min(row + 2, rows)):
                     for x in range(max(column - 1, 0), min(column + 2, columns)):
                         region[unsigned(y), unsigned(x)] = True
     for row in range(rows):
-        for column in range(columns):
-            for down, across in ((0.25, 0.25), (0.25, 0.75), (0.75, 0.25), (0.75, 0.75)):
-                y, x = (
-                    unsigned(top + int((row + down) * height / rows)),
-                    unsigned(left + int((column + across) * width / columns)),
-                )
-                if valid[y, x]:
-                    for band in range(bands):
-                        difference[band, row, column] += f32(0.25) * (f32(surround[band]) - f32(bare[y, x, band]))
+        for down in (1, 3):
+            start = unsigned((top + np.int64(downs[row, down])) * valid.shape[1] + left)
+            for column in range(columns):
+                one, other = start + acrosses[column, 1], start + acrosses[column, 3]
+                first, second = f32(0.25) * f32(known[one]), f32(0.25) * f32(known[other])
+                for band in range(bands):
+                    wanted = f32(surround[band])
+                    difference[band, row, column] += (
+                        first * (wanted - f32(values[channel(one, bands, band)])) if first else f32(0)
+                    ) + (second * (wanted - f32(values[channel(other, bands, band)])) if second else f32(0))
     return difference, region
 
 
 @kernel
-def _add_under(colour: np.ndarray, change: np.ndarray) -> None:
-    bands, rows, columns = change.shape
-    step = f32(columns / colour.shape[1])
-    for row in range(colour.shape[0]):
-        down = min(max((row + 0.5) * rows / colour.shape[0] - 0.5, 0), rows - 1.001)
-        y, lower = unsigned(down), f32(down % 1)
-        line = change[:, y] * (f32(1) - lower) + change[:, y + unsigned(1)] * lower
-        for column in range(colour.shape[1]):
-            cover = colour[row, column, bands]
+def _add_under(colour: np.ndarray, change: np.ndarray, surround: tuple) -> None:
+    bands, (_, rows, columns), (height, width, _) = len(surround), change.shape, colour.shape
+    across = np.clip((np.arange(width) + 0.5) * columns / width - 0.5, 0, columns - 1.001)
+    lefts, furthers = across.astype(np.uint64), (across % 1).astype(np.float32)
+    line, values = np.empty((bands, columns), np.float32), colour.reshape(height, -1)
+    for row in range(height):
+        down = min(max((row + 0.5) * rows / height - 0.5, 0), rows - 1.001)
+        y, lower = unsigned(down), f32(down - np.floor(down))
+        for band in range(bands):
+            for x in range(columns):
+                line[band, x] = change[band, y, x] + lower * (change[band, y + unsigned(1), x] - change[band, y, x])
+        for column in range(width):
+            cover = values[row, channel(column, bands + 1, bands)]
             if cover > 0:
-                across = min(max((f32(column) + f32(0.5)) * step - f32(0.5), f32(0)), f32(columns - 1.001))
-                x, further = unsigned(np.int32(across)), across - np.floor(across)
+                left = lefts[column]
                 for band in range(bands):
-                    colour[row, column, band] += cover * (
-                        line[band, x] + further * (line[band, x + unsigned(1)] - line[band, x])
-                    )
+                    added = line[band, left] + furthers[column] * (line[band, left + unsigned(1)] - line[band, left])
+                    values[row, channel(column, bands + 1, band)] += cover * added
 
 
 def blend(colour: np.ndarray, ground: tuple, surround: tuple[float, ...]) -> None:
@@ -98,4 +105,4 @@ def blend(colour: np.ndarray, ground: tuple, surround: tuple[float, ...]) -> Non
     The correction goes under the aircraft only, so the ground around it keeps its values and has no halo.
     `ground` is pixels, where they are valid, and the sprite's left and top in them.
     """
-    _add_under(colour, membrane(*_coarsen(colour, ground, surround)))
+    _add_under(colour, membrane(*_coarsen(colour, ground, surround)), surround)

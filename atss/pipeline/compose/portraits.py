@@ -27,7 +27,7 @@ def portrait(kind: Design | MeshType, seed: int) -> np.ndarray:
     cell = Window(0, 0, CELL, CELL)
     whole = Window.around([cell, sprite.window, sprite.shadow_window])
     picture = np.full((whole.height, whole.width, 3), GROUND, np.float32)
-    picture[sprite.shadow_window.within(whole)] *= 1 - SHADOW / 255 * sprite.shadow[..., None]
+    picture[sprite.shadow_window.within(whole)] *= 1 - SHADOW * sprite.shadow[..., None]
     place = sprite.window.within(whole)
     picture[place] = picture[place] * (1 - sprite.colour[..., 3:]) + sprite.colour[..., :3]
     shown = to_uint8(picture[cell.within(whole)])

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from atss.aircraft.target import Target
-from atss.kernels import f32, kernel, unsigned
-from atss.pipeline.compose.light import cast_shadow, shade
+from atss.kernels import channel, f32, kernel, runs_in
+from atss.pipeline.compose.light import shade, surface_of
 from atss.scenes.look import Levels
 from atss.scenes.sensor import reach_of
 from atss.scenes.window import Window
@@ -23,7 +23,7 @@ class Sprite:
     colour: np.ndarray  # displayed RGB times cover, then the cover
     mask: np.ndarray  # the label's
     shadow_window: Window
-    shadow: np.ndarray  # 8-bit
+    shadow: np.ndarray  # from 0 to 1
     axes: np.ndarray  # metres to starboard and aft, to pixels
     keypoints: np.ndarray
     has_equipment: bool
@@ -40,13 +40,12 @@ def _tone(seen_under: Levels, wanted: Levels | None, exposure: float) -> tuple[t
 
 @kernel
 def _harden(colour: np.ndarray, mask: np.ndarray) -> None:
-    for row in range(colour.shape[0]):
-        for column in range(colour.shape[1]):
-            cover = colour[row, column, 3]
-            if cover > 0:
-                scale = f32(mask[row, column] or cover >= 0.5) / cover
-                for band in range(4):
-                    colour[row, column, band] *= scale
+    values, inside = colour.reshape(-1), mask.reshape(-1)
+    for pixel in range(len(inside)):
+        cover = values[channel(pixel, 4, 3)]
+        scale = f32(inside[pixel] | (cover >= f32(0.5))) / max(cover, f32(1e-12))
+        for band in range(4):
+            values[channel(pixel, 4, band)] *= scale
 
 
 @kernel
@@ -55,16 +54,12 @@ def _extent(layer: np.ndarray, a: float, b: float, c: float, d: float) -> tuple[
     height, width = layer.shape
     left = right = (a * width + b * height) / 2
     top = bottom = (c * width + d * height) / 2
-    for row in range(height):
-        first, last = 0, width - 1
-        while first < width and layer[row, unsigned(first)] == 0:
-            first += 1
-        while last > first and layer[row, unsigned(last)] == 0:
-            last -= 1
-        if first < width:
-            for column in (first, last):
-                x, y = a * (column + 0.5) + b * (row + 0.5), c * (column + 0.5) + d * (row + 0.5)
-                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    runs = runs_in(layer)
+    for number in range(len(runs)):
+        row = runs[number, 0] + 0.5
+        for column in (runs[number, 1] + 0.5, runs[number, 2] - 0.5):
+            x, y = a * column + b * row, c * column + d * row
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     return left, top, right, bottom
 
 
@@ -121,13 +116,12 @@ def make_sprite(
     linear = axes * target.metres
     step = _step(linear.tolist())
     shrink = max(1, int(1 / step + 0.3))  # averaged down by a whole factor first, or the warp would alias
-    blockers, left, top = shadow = cast_shadow(target.cover, target.relief, sun, shrink)
-    layers, light = (target.colour, target.mask, target.cover, target.relief), (*sun, ambient, float(target.shading))
-    lit, coverage = shade(layers, shadow, light, _tone(target.levels, levels, exposure), shrink)
+    light, tone = (ambient, float(target.shading)), _tone(target.levels, levels, exposure)
+    lit, drawn, coverage, (blocked, left, top) = shade(surface_of(target, shrink), sun, light, tone, shrink)
     coarse, middle = (linear * shrink).tolist(), [extent / shrink / 2 for extent in target.cover.shape[::-1]]
     body = _Placing(coarse, (middle[0], middle[1]), at)
     has_equipment = target.mask is not target.cover
-    window = body.window(cv2.extractChannel(lit, 3) if has_equipment else coverage, reach_of(blur) - 1)
+    window = body.window(drawn, reach_of(blur) - 1)
     colour = body.warp(lit, window)
     coverage = body.warp(coverage, window) if has_equipment else cv2.extractChannel(colour, 3)
     mask = coverage >= 0.5
@@ -135,7 +129,7 @@ def make_sprite(
         mask = coverage >= coverage.max() / 2
     if hard:
         _harden(colour, mask)
-    ground, blocked = _Placing(coarse, (middle[0] + left, middle[1] + top), at), (blockers > 0).view(np.uint8) * 255
+    ground = _Placing(coarse, (middle[0] + left, middle[1] + top), at)
     penumbra = OVERCAST_PENUMBRA * _step(axes.tolist()) * max(ambient - HARD_SHADOWS, 0) / (1 - HARD_SHADOWS)
     shadow_blur = math.hypot(blur, penumbra)
     shadow_window = ground.window(blocked, math.ceil(2 * shadow_blur))

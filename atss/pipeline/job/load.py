@@ -112,8 +112,8 @@ def _described(scene: Scene) -> list[Any]:
     ]
 
 
-def _open_scenes(manifest: Manifest, reading: Reading) -> tuple[list[Scene], list[Trace]]:
-    scenes = open_scenes(manifest, reading)
+def _open_scenes(manifest: Manifest, reading: Reading, workers: Workers | None) -> tuple[list[Scene], list[Trace]]:
+    scenes = open_scenes(manifest, reading, workers)
     with about("splits"):
         scenes, held_out = split_scenes(pin_to_train(scenes, manifest), manifest)
     if "geojson" in manifest.output.formats and (bare := [one.name for one in scenes if not one.raster.ground.crs]):
@@ -200,11 +200,11 @@ def _warn_of_separate_classes(scenes: Sequence[Scene], fleets: Sequence[Fleet]) 
 
 
 def load_job(source: ManifestSource, device: str = "auto", workers: Workers | None = None) -> Job:
-    """`device` and `workers` are for finding aircraft and masking boxes, if there is any of that to do."""
+    """`device` is for finding aircraft and masking boxes, if there is any of that to do."""
     manifest = load_manifest(source)
     reading = Reading(manifest.classes, device)
     with about(manifest.origin):
-        given, held_out = _open_scenes(manifest, reading)
+        given, held_out = _open_scenes(manifest, reading, workers)
         scenes = given
         if detector := _open_detector(manifest, given, held_out):
             with nullcontext(workers) if workers else Workers(None) as pool:
@@ -231,7 +231,7 @@ def load_job(source: ManifestSource, device: str = "auto", workers: Workers | No
             if detector.box_margin and margin.origin == "default":
                 margin = Margin(detector.box_margin, "detector")
             scenes = at_margin(scenes, given, margin.value / (detector.box_margin or margin.value))
-        scenes = with_suns(scenes) if fleets else scenes
+        scenes = with_suns(scenes, workers or Workers(1)) if fleets else scenes
     _warn_of_separate_classes(scenes, fleets)
     drawn = {fleet.category for fleet in fleets}
     categories = class_order(reading, scenes, drawn)

@@ -23,6 +23,7 @@ from atss.scenes.sun import Sun
 from atss.scenes.traces import Trace
 from atss.storage.listing import files_in
 from atss.storage.stores import store_of
+from atss.workers import Workers
 
 if TYPE_CHECKING:
     from atss.scenes.zones import Zones
@@ -97,7 +98,9 @@ def _with_scale(raster: Raster, gsd: float | None) -> Raster:
     return replace(raster, ground=replace(raster.ground, gsd=gsd)) if gsd and not raster.ground.crs else raster
 
 
-def _labelled(entry: Scenes, key: str, reading: Reading) -> list[tuple[Delivered, Raster, LabelledImage]]:
+def _labelled(
+    entry: Scenes, key: str, reading: Reading, workers: Workers
+) -> list[tuple[Delivered, Raster, LabelledImage]]:
     with about(f"{key}.path"):
         store_of(entry.path).check_reachable(entry.path)
         if brings_labels(entry.path):
@@ -105,9 +108,11 @@ def _labelled(entry: Scenes, key: str, reading: Reading) -> list[tuple[Delivered
                 raise AtssError("a file of labels brings its own: leave `labels` out")
             if not (images := reading.read(entry.path, split=None)):
                 raise AtssError(f"{entry.path}: lists no images")
-            return [(Delivered(one.path), _open(entry, Delivered(one.path), one.gsd), one) for one in images]
+            opened = workers.map("Opening", _open, [(entry, Delivered(one.path), one.gsd) for one in images])
+            return [(Delivered(one.path), raster, one) for raster, one in zip(opened, images, strict=True)]
         files = {file.path: file for file in delivered(entry.path)}
-        rasters = {path: _open(entry, file) for path, file in files.items()}
+        opened = workers.map("Opening", _open, [(entry, file) for file in files.values()])
+        rasters = dict(zip(files, opened, strict=True))
     with about(f"{key}.labels"):
         images = _labels(entry, list(rasters.values()), reading)
     return [(files[one.path], _with_scale(rasters[one.path], None if entry.gsd else one.gsd), one) for one in images]
@@ -202,11 +207,11 @@ def _scene(
     )
 
 
-def open_scenes(manifest: Manifest, reading: Reading) -> list[Scene]:
+def open_scenes(manifest: Manifest, reading: Reading, workers: Workers | None = None) -> list[Scene]:
     scenes: dict[Path, Scene] = {}
     for index, entry in enumerate(manifest.scenes):
         key = f"scenes[{index}]"
-        labelled = _labelled(entry, key, reading)
+        labelled = _labelled(entry, key, reading, workers or Workers(1))
         with about(f"{key}.zones"):
             all_zones = _zones(entry, [raster for _, raster, _ in labelled])
         for (file, raster, image), zones in zip(labelled, all_zones, strict=True):

@@ -9,7 +9,7 @@ from atss.errors import AtssError
 from atss.finding import emptiness
 from atss.labels.formats import yolo
 from atss.labels.split_file import Record, SplitFile
-from atss.pipeline.output.label_files import geojson_text, image_label_file
+from atss.pipeline.output.label_files import geojson_features, geojson_text, image_label_file
 from atss.pipeline.output.tile_files import read_rgb
 from atss.progress import progress
 from atss.scenes.raster import image_size
@@ -123,7 +123,7 @@ class Files:
             return
         expected: Iterable[tuple[str, str]]
         if name == "geojson":
-            expected = [(paths[0], b"".join(geojson_text(labels.images())).decode())]
+            expected = [(paths[0], b"".join(geojson_text(geojson_features(labels.images()))).decode())]
         else:
             expected = (image_label_file(image, split, classes, name) for image in labels.images())
         for path, text in expected:

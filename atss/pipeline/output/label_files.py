@@ -11,13 +11,28 @@ from atss.storage.files import to_json, write_whole
 Images = Callable[[str], Iterable[LabelledImage]]  # of a split
 
 
-def geojson_text(images: Iterable[LabelledImage]) -> Iterator[bytes]:
+def geojson_features(images: Iterable[LabelledImage]) -> Iterator[bytes]:
     from atss.labels.formats.vector import features_of
 
+    return (to_json(feature) for image in images for feature in features_of(image))
+
+
+def geojson_text(features: Iterable[bytes]) -> Iterator[bytes]:
     yield b'{"type":"FeatureCollection","features":['
-    for index, feature in enumerate(feature for image in images for feature in features_of(image)):
-        yield b"," * (index > 0) + to_json(feature)
+    for index, feature in enumerate(features):
+        yield b"," * (index > 0) + feature
     yield b"]}"
+
+
+def write_geojson(out: Path, split: str, features: Iterable[bytes]) -> None:
+    (out / "geojson").mkdir(exist_ok=True)
+    with (out / "geojson" / f"{split}.geojson").open("wb") as file:
+        file.writelines(geojson_text(features))
+
+
+def by_image(formats: Iterable[str]) -> list[str]:
+    """Those that have a file for each image."""
+    return sorted(set(formats) - {"coco", "geojson"})
 
 
 def _folder_for(name: str) -> str:
@@ -35,6 +50,15 @@ def image_label_file(
     return f"{stem}.txt", text
 
 
+def write_image_labels(
+    out: Path, split: str, images: Iterable[LabelledImage], categories: Sequence[str], name: str
+) -> None:
+    (out / _folder_for(name) / split).mkdir(parents=True, exist_ok=True)
+    for image in images:
+        path, text = image_label_file(image, split, categories, name)
+        (out / path).write_bytes(text.encode())
+
+
 def _write_split(out: Path, split: str, images: Images, categories: Sequence[str], name: str) -> None:
     if name == "coco":
         records = (coco.image_record(image, image.path.name, number) for number, image in enumerate(images(split), 1))
@@ -45,18 +69,17 @@ def _write_split(out: Path, split: str, images: Images, categories: Sequence[str
         )
         coco.write_stream(split_file(out, split), categories, map(to_json, records), map(to_json, annotations))
     elif name == "geojson":
-        (out / "geojson").mkdir(exist_ok=True)
-        with (out / "geojson" / f"{split}.geojson").open("wb") as file:
-            file.writelines(geojson_text(images(split)))
+        write_geojson(out, split, geojson_features(images(split)))
     else:
-        (out / _folder_for(name) / split).mkdir(parents=True)
-        for image in images(split):
-            path, text = image_label_file(image, split, categories, name)
-            (out / path).write_bytes(text.encode())
+        write_image_labels(out, split, images(split), categories, name)
+
+
+def write_config(out: Path, splits: Sequence[str], categories: Sequence[str], name: str) -> None:
+    if name.startswith("yolo"):
+        write_whole(out / "data.yaml", yolo.config(splits, categories, name).encode())
 
 
 def write_format(out: Path, splits: Sequence[str], images: Images, categories: Sequence[str], name: str) -> None:
     for split in splits:
         _write_split(out, split, images, categories, name)
-    if name.startswith("yolo"):
-        write_whole(out / "data.yaml", yolo.config(splits, categories, name).encode())
+    write_config(out, splits, categories, name)

@@ -91,12 +91,12 @@ def run_record(plan: Plan) -> dict[str, Any]:
                 "split": scene.split,
                 "gsd": scene.gsd,
                 "said_empty": scene.rest == "check",
-                "sun": scene.sun._asdict(),
+                "sun": scene.sun._asdict() | {"ambient": round(scene.ambient, 3)},
                 "bands": scene.raster.bands.names,
                 "stretch": scene.raster.stretch,
                 "traces": [trace._asdict() for trace in traces[index]],
             }
-            for index, scene in enumerate(job.scenes)
+            for index, scene in enumerate(plan.scenes)
         ],
         "seen": to_records(job.learnt_from + ground),
     }

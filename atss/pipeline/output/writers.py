@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -14,10 +15,12 @@ from atss.pipeline.job.scenes import Scene
 from atss.pipeline.output.tile_files import transform_of, write_cog
 from atss.pipeline.plan.build import Plan
 from atss.pipeline.survey.blocks import Tiling
+from atss.scenes.raster import Raster
 from atss.scenes.window import Window
 from atss.storage.files import safe_name
 from atss.storage.kinds import WORK
 from atss.storage.ownership import Outbox
+from atss.workers import Task
 
 PIECE_SIDE = 2048  # of a whole scene, composed at a time
 
@@ -25,6 +28,9 @@ PIECE_SIDE = 2048  # of a whole scene, composed at a time
 class Writer(Protocol):
     @property
     def tiling(self) -> Tiling: ...
+
+    @property
+    def tiles_are_images(self) -> bool: ...
 
     def image_of(self, tile: Tile) -> tuple[int, Window]:
         """The id of the dataset's image that a tile belongs to, and what that image shows of the scene."""
@@ -37,8 +43,8 @@ class Writer(Protocol):
     def path_of(self, tile: Tile) -> str:
         """Where its pixels go, within the dataset's folder."""
 
-    def finish(self, plan: Plan, outbox: Outbox) -> None:
-        """Once every tile is written."""
+    def joining(self, plan: Plan, outbox: Outbox) -> list[Task]:
+        """What makes images of the tiles, once every tile is written."""
 
     def count_images(self, plan: Plan) -> dict[str, int]:
         """By split."""
@@ -52,6 +58,7 @@ def _file_name(image_id: int, scene: Scene, suffix: str) -> str:
 class TileWriter:
     tiling: Tiling
     suffix: str
+    tiles_are_images = True
 
     def image_of(self, tile: Tile) -> tuple[int, Window]:
         return tile.image_id, tile.window
@@ -65,8 +72,8 @@ class TileWriter:
     def path_of(self, tile: Tile) -> str:
         return f"images/{tile.view.scene.split}/{self.file_name(tile.image_id, tile.view.scene)}"
 
-    def finish(self, plan: Plan, outbox: Outbox) -> None:
-        """Each tile is an image already."""
+    def joining(self, plan: Plan, outbox: Outbox) -> list[Task]:
+        return []
 
     def count_images(self, plan: Plan) -> dict[str, int]:
         images: Counter[str] = Counter()
@@ -76,10 +83,16 @@ class TileWriter:
         return dict(images)
 
 
+def _join(name: str, raster: Raster, pieces: list[tuple[Window, Path]], outbox: Outbox) -> None:
+    with outbox.staged() as folder:
+        write_cog(folder / name, raster, pieces)
+
+
 class WholeSceneWriter:
     """Its tiles are pieces, which are kept aside and then joined into a COG for each scene."""
 
-    tiling = Tiling(PIECE_SIDE, keeps_blank=True)
+    tiling = Tiling(PIECE_SIDE, are_pieces=True)
+    tiles_are_images = False
 
     def image_of(self, tile: Tile) -> tuple[int, Window]:
         return tile.view.scene_index + 1, tile.view.scene.raster.extent
@@ -96,16 +109,17 @@ class WholeSceneWriter:
     def _piece(self, number: int) -> str:
         return f"{WORK}/pieces/{number}.tif"
 
-    def finish(self, plan: Plan, outbox: Outbox) -> None:
+    def joining(self, plan: Plan, outbox: Outbox) -> list[Task]:
         pieces: dict[int, list[tuple[Window, Path]]] = {}
         for number, (block, _, index, _) in enumerate(plan.tiles.tolist(), 1):
             scene_index, _, windows = plan.surveys[block].block
             pieces.setdefault(scene_index, []).append((windows[index], outbox.folder / self._piece(number)))
-        for index, scene in enumerate(plan.job.scenes):
-            with outbox.staged() as folder:
-                write_cog(
-                    folder / f"images/{scene.split}/{self.file_name(index + 1, scene)}", scene.raster, pieces[index]
-                )
+        return [
+            partial(
+                _join, f"images/{scene.split}/{self.file_name(index + 1, scene)}", scene.raster, pieces[index], outbox
+            )
+            for index, scene in enumerate(plan.job.scenes)
+        ]
 
     def count_images(self, plan: Plan) -> dict[str, int]:
         return dict(Counter(str(scene.split) for scene in plan.job.scenes))

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,9 +18,9 @@ from atss.pipeline.plan.sizes import sized_like
 from atss.pipeline.plan.table import ROW, draw_rows
 from atss.pipeline.plan.tiles import choose_tiles
 from atss.pipeline.survey.grid import FIELD, OPEN, Survey
+from atss.workers import Workers
 
 RENDER_BATCH = 128
-MOST_THREADS = 16
 TIMES_OVER = 4  # no more than once can fit; the rest is so that the choice of sizes stays wide
 ALWAYS_TRIED = 2000
 
@@ -55,12 +54,11 @@ class Plan:
         return self.rows[slice(*self._keys.searchsorted((key, key + 1)))]
 
 
-def make_plan(job: Job, surveys: list[Survey], seed: int, threads: int = 1) -> Plan:
+def make_plan(job: Job, surveys: list[Survey], seed: int, workers: Workers) -> Plan:
     fixed, refused = fixed_rows(job, surveys, seed)
     tiles = choose_tiles(job, surveys, fixed, seed)
     counted = np.concatenate([np.zeros(0, ROW), *_counted(job, surveys, _worth_trying(job, surveys, tiles), seed)])
-    with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
-        kinds = distribute(Lots(job, surveys, tiles, fixed), counted, seed, pool)
+    kinds = distribute(Lots(job, surveys, tiles, fixed), counted, seed, workers)
     placed = kinds > 0
     _warn_of_fallbacks(kinds[placed])
     zoned = any(scene.zones is not None for scene in job.scenes)

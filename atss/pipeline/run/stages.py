@@ -18,13 +18,13 @@ from atss.pictures import save_picture
 from atss.pipeline.compose.refine import refining_with
 from atss.pipeline.compose.shards import Shard, make_shard, rendered_shard, shard_ranges
 from atss.pipeline.job.load import Job
-from atss.pipeline.output.label_files import write_format
+from atss.pipeline.output.label_files import by_image, write_config, write_geojson, write_image_labels
 from atss.pipeline.output.record import run_record
 from atss.pipeline.output.sheet import draw_sheet, sample_tiles
 from atss.pipeline.output.writers import Writer, writer_for
 from atss.pipeline.plan.build import Plan
 from atss.pipeline.render import batch_name, batches_of, renders
-from atss.pipeline.run.commit import ANNOTATION, IMAGE, WriteShard, committed
+from atss.pipeline.run.commit import ANNOTATION, FEATURE, IMAGE, WriteShard, committed
 from atss.pipeline.survey.grid import Survey
 from atss.pipeline.survey.ground import blank_scenes, survey_tasks
 from atss.serving import Work
@@ -55,7 +55,8 @@ def _save_sheet(shard: Shard, writer: Writer, outbox: Outbox) -> None:
 
 def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], device: str) -> list[Path]:
     """Render and compose whatever is not among the files `done`, and return the commit of every shard."""
-    writer = writer_for(plan.job.manifest.output)
+    output = plan.job.manifest.output
+    writer = writer_for(output)
     if batches := [batch for batch in batches_of(plan.rows) if batch_name(batch) not in done]:
         drawing = renders(plan, batches, outbox, device, BATCHES_ON_GPU if is_gpu(device) else 1)
         with workers.for_model(device, False, __name__) as owners:
@@ -72,7 +73,7 @@ def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], de
 
         yield partial(_save_sheet, shard(sample_tiles(plan, PREVIEW_TILES)), writer, outbox)
         for commit in left:
-            yield WriteShard(shard(commits[commit]), writer, outbox, commit, plan.job.categories)
+            yield WriteShard(shard(commits[commit]), writer, outbox, commit, plan.job.categories, output.formats)
 
     model = plan.job.manifest.refiner
     with workers.owning_gpu(device, refining_with(model, device)) if model else nullcontext() as refiner:
@@ -80,11 +81,12 @@ def write_tiles(plan: Plan, workers: Workers, outbox: Outbox, done: set[str], de
     return [outbox.folder / commit for commit in commits]
 
 
-def finish(plan: Plan, commits: list[Path], outbox: Outbox) -> None:
+def finish(plan: Plan, commits: list[Path], outbox: Outbox, workers: Workers) -> None:
     """Gather the shards' labels into every format, and write the record that makes a dataset finished."""
     output, categories = plan.job.manifest.output, plan.job.categories
     writer = writer_for(output)
-    writer.finish(plan, outbox)
+    joining = writer.joining(plan, outbox)
+    workers.run("Joining", joining, len(joining))
     splits = list(writer.count_images(plan))
 
     def records(split: str) -> tuple[Iterator[bytes], Iterator[bytes]]:
@@ -93,8 +95,12 @@ def finish(plan: Plan, commits: list[Path], outbox: Outbox) -> None:
     with outbox.staged() as folder:
         for split in splits:
             coco.write_stream(split_file(folder, split), categories, *records(split))
-        for name in set(output.formats) - {"coco"}:
-            write_format(folder, splits, lambda split: coco.read_stream(*records(split), categories), categories, name)
+            if "geojson" in output.formats:
+                write_geojson(folder, split, committed(commits, FEATURE, split))
+            for name in () if writer.tiles_are_images else by_image(output.formats):
+                write_image_labels(folder, split, coco.read_stream(*records(split), categories), categories, name)
+        for name in output.formats:
+            write_config(folder, splits, categories, name)
         write_json(folder / RUN, run_record(plan))
 
 
@@ -104,13 +110,8 @@ def estimate_bytes(plan: Plan, device: str) -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "sample")
         shard = rendered_shard(plan, numbers, Path(name, "rendered"), device)
-        WriteShard(
-            shard,
-            writer_for(plan.job.manifest.output),
-            Outbox(folder, DATASET, "sample"),
-            "labels",
-            plan.job.categories,
-        )()
+        output, outbox = plan.job.manifest.output, Outbox(folder, DATASET, "sample")
+        WriteShard(shard, writer_for(output), outbox, "commit", plan.job.categories, output.formats)()
         written = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     windows = (plan.surveys[block].block.tiles[index] for block, _, index, _ in plan.tiles.tolist())
     pixels = np.array([window.width * window.height for window in windows])

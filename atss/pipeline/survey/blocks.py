@@ -15,7 +15,7 @@ NARROWEST_TILE = 32
 class Tiling(NamedTuple):
     side: int
     overlap: int = 0
-    keeps_blank: bool = False  # tiles that are all nodata
+    are_pieces: bool = False  # of a whole scene, so that none is left out and their edges cut nothing
 
 
 class Block(NamedTuple):

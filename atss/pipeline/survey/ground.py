@@ -64,7 +64,7 @@ def _survey(block: Block, scene: Scene, parking: Parking, tiling: Tiling) -> Sur
         grid[:rows, :columns] = PREFERRED if scene.zones is None else OPEN
     elif kinds:
         grid[:rows, :columns] = OPEN + np.array(kinds)
-    kept = np.array(has_data) | tiling.keeps_blank
+    kept = np.array(has_data) | tiling.are_pieces
     found = Survey(block, look, frame_of(block, scene), cell, grid, any(has_data), kept, trace, ambient, neighbours)
     if scene.zones is not None:
         from atss.pipeline.survey.zones import apply_zones
@@ -72,7 +72,7 @@ def _survey(block: Block, scene: Scene, parking: Parking, tiling: Tiling) -> Sur
         found = apply_zones(found, scene.zones)
     for label in scene.labels + scene.others:
         grid[found.cells(label.window)] = TAKEN
-    if not parking.across_tiles:
+    if not (parking.across_tiles or tiling.are_pieces):
         _take_seams(found)
     if holes:
         grid[np.array(holes)] = NODATA

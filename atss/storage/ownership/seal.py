@@ -13,12 +13,15 @@ FILLED = re.compile(MARK.encode() + b"[0-9a-f]{%d}" % len(digest()))
 WITH_FIELDS = (b"{", b"SQLite format 3")
 
 
+def png_chunk(kind: bytes, content: bytes) -> bytes:
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(content, zlib.crc32(kind)))
+
+
 def _seal_for(content: bytes) -> tuple[bytes, int]:
     """A comment in the file's own format, and how many bytes must come after it."""
     checksum = digest(content).encode()
     if content.startswith(PNG):
-        chunk = b"tEXtatss\0" + checksum
-        return struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)), 12
+        return png_chunk(b"tEXt", b"atss\0" + checksum), 12
     if content.startswith(JPEG):
         comment = b"atss " + checksum
         return b"\xff\xfe" + struct.pack(">H", len(comment) + 2) + comment, 2
