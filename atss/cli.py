@@ -15,7 +15,6 @@ from atss import options
 from atss.errors import AtssError
 
 SHORTFALL_EXIT = 3
-GC_THRESHOLD = 50_000  # at Python's own, collecting takes a good part of the time to import or to read labels
 POSITIVE = click.FloatRange(min=0, min_open=True)
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -100,7 +99,7 @@ class Main(click.Group):
 @click.option("-q", "--quiet", is_flag=True, help="Say nothing but results and errors.")
 def main(verbose: bool, quiet: bool) -> None:
     """Put synthetic aircraft on your overhead imagery, and get a dataset to train a detector on."""
-    gc.set_threshold(GC_THRESHOLD)
+    gc.set_threshold(options.GC_THRESHOLD)
     atexit.register(gc.freeze)  # the last collection, over all that Numba and torch have loaded, takes half a second
     log = logging.getLogger("atss")
     log.handlers, log.propagate = [logging.StreamHandler()], False

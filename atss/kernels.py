@@ -41,23 +41,23 @@ def channel(pixel: int, channels: int, index: int) -> int:
 
 @kernel
 def runs_in(layer: np.ndarray) -> np.ndarray:
-    """Row, first column and end of each run of values above 0. An aircraft fills a tenth of its drawing."""
+    """Row, first column and end of each run of float32 values that are not 0. Most of a drawing is 0."""
     height, width = layer.shape
     runs, count = np.empty((height * (width // 2 + 1), 3), np.uint32), 0
     for row in range(height):
-        line, column = layer[row], 0
+        line, column = layer[row].view(np.uint32), 0
         while column < width:
-            while column + 8 <= width:  # eight at a time
-                total = f32(0)
-                for ahead in range(8):
-                    total += line[unsigned(column + ahead)]
-                if total > 0:
+            while column + 16 <= width:  # many at a time
+                bits = np.uint32(0)
+                for ahead in range(16):
+                    bits |= line[unsigned(column + ahead)]
+                if bits:
                     break
-                column += 8
-            while column < width and line[unsigned(column)] <= 0:
+                column += 16
+            while column < width and not line[unsigned(column)]:
                 column += 1
             first = column
-            while column < width and line[unsigned(column)] > 0:
+            while column < width and line[unsigned(column)]:
                 column += 1
             if column > first:
                 runs[count, 0], runs[count, 1], runs[count, 2] = row, first, column

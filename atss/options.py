@@ -25,3 +25,4 @@ BOOTSTRAP_MINUTES = 30.0
 # On drawn scenes that are new to the starter, 99% of what scores SURE is an aircraft, and 95% reach DOUBTFUL.
 SURE = 0.95  # the score from which a found aircraft is taken for one
 DOUBTFUL = 0.6  # and that under which it is taken for ground
+GC_THRESHOLD = 50_000  # at Python's own, collecting takes a good part of the time to import or to read labels

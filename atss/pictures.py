@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from isal import isal_zlib
 
 from atss.storage.files import write_whole
@@ -35,7 +36,8 @@ def _png(rgb: np.ndarray) -> bytes:
 def encode(rgb: np.ndarray, suffix: str, quality: int = 95) -> bytes:
     if suffix == ".png":
         return _png(rgb)
-    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    rows = rgb if rgb[0].flags.c_contiguous and rgb.strides[0] > 0 else np.ascontiguousarray(rgb)
+    return simplejpeg.encode_jpeg(rows, quality, colorsubsampling="420")
 
 
 def encode_for(path: Path, rgb: np.ndarray) -> bytes:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self
 
 from atss import __version__
 from atss.errors import AtssError
+from atss.options import GC_THRESHOLD
 from atss.progress import progress
 from atss.serving import Work, served
 
@@ -49,6 +50,7 @@ def _start_worker(parent: int, module: str) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
     import_module(module)  # while the parent is still reading its inputs
     import_module("atss.kernels").warm_up()
+    gc.set_threshold(GC_THRESHOLD)
     gc.freeze()  # or each full collection walks all that was imported
 
 

@@ -83,7 +83,7 @@ def large(args: argparse.Namespace) -> dict:
     windows = sorted((airbus / "empty").iterdir()) + sorted((airbus / "few100").iterdir())[::4]
     scene = one_scene(windows, args.share, args.work)["scenes"][0]["path"]
     with empty_cache():
-        spent = cost("-m", "atss", "detect", scene, "-o", args.work / "found.gpkg")
+        spent = cost("-m", "atss", "detect", scene, "-o", args.work / "found.gpkg", memory=True)
     return spent._asdict() | {"megapixels a second": 2500 * args.share / spent.seconds}
 
 

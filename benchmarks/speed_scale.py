@@ -56,7 +56,7 @@ def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
             shutil.rmtree(work, ignore_errors=True)
             (work / "scenes").mkdir(parents=True)
             manifest = make(backgrounds, share, work / "scenes")
-            count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers)
+            count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers, memory=True)
             each.append(taken.seconds / count)
             written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
             yield (
@@ -65,6 +65,6 @@ def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
                 f"driver {taken.driver_share:.1%}"
             )
     for command in (["validate"], ["export", "--format", "yolo", "-o", work / "yolo"]):  # on the million
-        taken = cost("-m", "atss", *command, work / "out")
+        taken = cost("-m", "atss", *command, work / "out", memory=True)
         yield f"{command[0]:14}{taken.seconds:26.1f} s {taken.megabytes:5.0f} MB"
     shutil.rmtree(work)

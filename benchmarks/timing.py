@@ -37,12 +37,12 @@ def _share(process: psutil.Process) -> float:
     return 0
 
 
-def cost(*arguments: object, status: int = 0) -> Cost:
-    """Of Python with these arguments."""
+def cost(*arguments: object, status: int = 0, memory: bool = False) -> Cost:
+    """Of Python with these arguments. Watching its `memory` slows it by a few percent."""
     ended, peaks = Event(), [(0.0, 0.0)]
 
     def watch() -> None:
-        while not ended.wait(0.5):
+        while memory and not ended.wait(0.5):
             family = [running, *running.children(recursive=True)]
             peaks.append((max(map(_peak, family)), sum(map(_share, family))))
 
@@ -66,10 +66,11 @@ def empty_cache() -> Iterator[None]:
         yield
 
 
-def generating(manifest: dict, work: Path, workers: int) -> Cost:
+def generating(manifest: dict, work: Path, workers: int, memory: bool = False) -> Cost:
     write_json(work / "job.json", manifest)
     shutil.rmtree(work / "out", ignore_errors=True)
-    return cost("-m", "atss", "generate", "--manifest", work / "job.json", "-o", work / "out", "--workers", workers)
+    options = ("--manifest", work / "job.json", "-o", work / "out", "--workers", workers)
+    return cost("-m", "atss", "generate", *options, memory=memory)
 
 
 def pasting(shared: Path, cutouts: Path, scenes: Path, work: Path, *options: object) -> Cost:

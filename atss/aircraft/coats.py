@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from atss.aircraft.airframes.camouflage import camouflage
-from atss.aircraft.airframes.livery import draw_livery, shaded, weather
+from atss.aircraft.airframes.livery import draw_livery, shaded, wear_at
 from atss.aircraft.paint import Colour, Paint
 from atss.aircraft.target import Target
 
@@ -45,8 +45,8 @@ def covered(target: Target, rng: Random) -> Target:
     start, end, half_width = rng.choices(COVERS, COVER_SHARES)[0]
     under = (aft > start) & (aft < end) & (aside < half_width) & (target.mask > 0)
     tarpaulin: Colour = shaded(rng.choice(TARPAULINS), rng.uniform(0.85, 1.15))
-    cloth = np.full((height, width, 3), tarpaulin, np.float32)
-    weather(cloth, target.mask, max((tail - nose) / 30, 1.0), 0.3, rng.getrandbits(31))  # its creases
+    creases = (max(float(tail - nose) / 30, 1.0), 0.3, rng.getrandbits(31))
+    cloth = wear_at(np.arange(height * width, dtype=np.uint32), width, creases).reshape(height, width, 1) * tarpaulin
     colour = target.colour.copy()
     colour[under] = _as_seen(cloth[under], target)
     return replace(target, colour=colour)

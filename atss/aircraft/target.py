@@ -1,6 +1,7 @@
 """One aircraft ready to be placed. Every source yields this, and nothing downstream asks which it was."""
 
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -61,7 +62,7 @@ def reduced(target: Target, factor: float) -> Target:
 def keypoints_of(solid: np.ndarray) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
     right, middle = left + width, solid.shape[1] / 2
-    left_tip, right_tip = (np.flatnonzero(solid[:, column]).mean() + 0.5 for column in (left, right - 1))
+    left_tip, right_tip = (fmean(solid[:, column].nonzero()[0].tolist()) + 0.5 for column in (left, right - 1))
     points = [(middle, top), (left, left_tip), (middle, top + height), (right, right_tip)]
     return np.array(points) - (middle, solid.shape[0] / 2)
 
@@ -88,14 +89,16 @@ def _cross_section(widths: np.ndarray, columns: int) -> np.ndarray:
 
 def from_picture(rgba: np.ndarray, levels: Levels = FULL_RANGE) -> Target:
     """A nose-up 8-bit picture as a target, yet to be sized."""
-    solid = rgba[..., 3] > 127
     # Trim to the aircraft, evenly about its middle, so that the middle is what gets placed.
-    left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
+    left, top, width, height = cv2.boundingRect((cv2.extractChannel(rgba, 3) > 127).view(np.uint8))
     rgba = cv2.copyMakeBorder(rgba, 2, 2, 2, 2, cv2.BORDER_CONSTANT)[top : top + height + 4, left : left + width + 4]
-    solid = rgba[..., 3] > 127
+    alpha = cv2.extractChannel(rgba, 3)
+    solid = alpha > 127
     step = max(len(rgba) // 24, 2)
     sample = rgba[::step, ::step].reshape(-1, 4)
-    outside = np.sort(sample[(sample[:, 3] == 0) & (sample[:, 1] > 0), :3], axis=0)  # the added border is all 0
+    outside = np.sort(
+        sample[(sample[:, 3] == 0) & (sample[:, 1] > 0), :3], axis=0, kind="stable"
+    )  # the added border is all 0
     surround = tuple(outside[len(outside) // 2].astype(float).tolist()) if len(outside) else (110.0, 110.0, 110.0)
-    mask, colour = rgba[..., 3].astype(np.float32) / 255, rgba[..., :3].astype(np.float32)
+    mask, colour = alpha.astype(np.float32) / 255, cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB).astype(np.float32)
     return Target(colour, mask, mask, inflate(solid), keypoints_of(solid), (1, 1), levels, surround, 0.7, 0.35)

@@ -4,58 +4,56 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from atss.kernels import kernel
+from atss.kernels import kernel, unsigned
 from atss.scenes.window import Window
 
 
 @kernel
-def _rings(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+def _rings(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Corners of each outline, where each ends, and a column that a hole starts in (or -1)."""
     height, width = mask.shape
-    padded = np.zeros((height + 2, width + 2), np.uint8)
-    edges = 0  # along the top of the mask, and not yet walked
+    stride, edges = width + 2, 0  # along the top of the mask, and not yet walked
+    padded, unwalked = np.zeros((height + 2) * stride, np.uint8), np.zeros((height + 2) * stride, np.uint8)
     for y in range(height):
-        above, line = padded[y, 1:], padded[y + 1, 1:]
+        above, line, tops = padded[y * stride + 1 :], padded[(y + 1) * stride + 1 :], unwalked[(y + 1) * stride + 1 :]
         for x in range(width):
-            line[x] = mask[y, x]
-            edges += line[x] > above[x]
-    walked = np.zeros((height, width), np.bool_)  # each pixel's top edge
-    corners = np.empty((4 * edges, 2), np.int32)
-    ends = np.empty(len(corners) // 4, np.int64)
+            is_top = mask[y, x] > above[x]
+            line[x], tops[x], edges = mask[y, x], is_top, edges + is_top
+    corners, ends = np.empty((4 * edges, 2), np.int32), np.empty(edges, np.int64)
     count = rings = 0
-    for start_y in range(height):
-        for start_x in range(width if edges else 0):
-            if padded[start_y + 1, start_x + 1] <= padded[start_y, start_x + 1] or walked[start_y, start_x]:
-                continue
-            x, y, dx, dy, area = start_x, start_y, 1, 0, 0
-            while True:  # with the mask on the right hand
-                if dx == 1:
-                    walked[y, x] = True
-                    edges -= 1
-                x, y = x + dx, y + dy
-                area += x * dy
-                ahead_right = padded[y + (dy + dx + 1) // 2, x + (dx - dy + 1) // 2]
-                ahead_left = padded[y + (dy - dx + 1) // 2, x + (dx + dy + 1) // 2]
-                if not ahead_right or ahead_left:
-                    dx, dy = (dy, -dx) if ahead_right else (-dy, dx)
-                    corners[count, 0], corners[count, 1] = x, y
-                    count += 1
-                if x == start_x and y == start_y and dx == 1:
-                    break
-            if area < 0:
-                return corners[:0], ends[:0], start_x
-            ends[rings] = count
-            rings += 1
+    for start in range(len(unwalked)):
+        if not edges:
+            break
+        if not unwalked[start]:
+            continue
+        # A corner is known by the pixel below it and to its right. The mask is on the right hand.
+        at, x, y, dx, dy, area = start, start % stride - 1, start // stride - 1, 1, 0, 0
+        while True:
+            if dx == 1:
+                unwalked[unsigned(at)], edges = 0, edges - 1
+            x, y, at = x + dx, y + dy, at + dx + dy * stride
+            area += x * dy
+            ahead_right = padded[unsigned(at + ((dy + dx - 1) >> 1) * stride + ((dx - dy - 1) >> 1))]
+            ahead_left = padded[unsigned(at + ((dy - dx - 1) >> 1) * stride + ((dx + dy - 1) >> 1))]
+            if not ahead_right or ahead_left:
+                dx, dy = (dy, -dx) if ahead_right else (-dy, dx)
+                corners[unsigned(count), 0], corners[unsigned(count), 1] = x + left, y + top
+                count += 1
+            if at == start and dx == 1:
+                break
+        if area < 0:
+            return corners[:0], ends[:0], x
+        ends[rings] = count
+        rings += 1
     return corners[:count], ends[:rings], -1
 
 
 def trace(mask: np.ndarray, x: int = 0, y: int = 0) -> tuple[np.ndarray, ...]:
     """Polygons along the pixel edges of a mask whose corner is at (x, y)."""
-    corners, ends, hole = _rings(np.ascontiguousarray(mask, bool))
+    corners, ends, hole = _rings(np.ascontiguousarray(mask, bool).view(np.uint8), int(x), int(y))
     if hole >= 0:  # COCO and YOLO polygons cannot have holes, so cut the mask in two through it
         return trace(mask[:, :hole], x, y) + trace(mask[:, hole:], x + hole, y)
-    corners = corners + np.array((x, y), np.int32)
-    stops = ends.tolist()
+    stops, corners = ends.tolist(), corners.copy()  # or each label would hold all the room that was made for them
     return tuple(corners[start:stop] for start, stop in zip([0, *stops], stops, strict=False))
 
 

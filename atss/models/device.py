@@ -60,11 +60,11 @@ def one_thread() -> Iterator[None]:
 
 def to_tensor(pictures: np.ndarray | torch.Tensor, device: torch.device) -> torch.Tensor:
     """8-bit (picture, row, column, channel) as the models take it: channels second, from -1 to 1."""
-    return torch.as_tensor(pictures, device=device).permute(0, 3, 1, 2).float() / 127.5 - 1
+    return torch.as_tensor(pictures, device=device).permute(0, 3, 1, 2).to(torch.float32, copy=True).div_(127.5).sub_(1)
 
 
 def to_pictures(tensor: torch.Tensor) -> np.ndarray:
-    levels = ((tensor.detach().float() + 1) * 127.5).round().clamp(0, 255)
+    levels = (tensor.detach().float() + 1).mul_(127.5).round_().clamp_(0, 255)
     return levels.byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 

@@ -22,6 +22,15 @@ def batch_name(number: int) -> str:
     return f"{WORK}/rendered-{number:06}.npy"
 
 
+def _read(raster: Raster, windows: list[Window]) -> Iterator[np.ndarray]:
+    """All at once if they lie close together."""
+    whole = Window.around(windows)
+    if whole.width * whole.height > sum(window.width * window.height for window in windows):
+        return (raster.stretch.display(pixels) for pixels, _ in raster.read_many(windows))
+    rgb = raster.read_rgb(whole)
+    return (rgb[window.within(whole)] for window in windows)
+
+
 def _ground_under(rows: np.ndarray, raster: Raster, side: int) -> Iterator[np.ndarray]:
     """Framed as a training chip is. Each is warped at twice its size and then averaged down, against aliasing."""
     centres = np.c_[rows["x"], rows["y"]]
@@ -30,9 +39,9 @@ def _ground_under(rows: np.ndarray, raster: Raster, side: int) -> Iterator[np.nd
     reaches = np.abs(all_axes).sum(2).max(1) * side + 1
     windows = [Window.square(x, y, 2 * math.ceil(reach)) for (x, y), reach in zip(centres, reaches, strict=True)]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for centre, axes, window, (pixels, _) in zip(centres, all_axes, windows, raster.read_many(windows), strict=True):
+    for centre, axes, window, rgb in zip(centres, all_axes, windows, _read(raster, windows), strict=True):
         matrix = np.c_[axes, centre - window[:2] - 0.5 - axes.sum(1) * (side - 0.5)]
-        turned = cv2.warpAffine(raster.stretch.display(pixels), matrix, (2 * side, 2 * side), flags=flags)
+        turned = cv2.warpAffine(rgb, matrix, (2 * side, 2 * side), flags=flags)
         yield resize(turned, side, side)
 
 

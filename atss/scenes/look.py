@@ -22,6 +22,8 @@ PALE_QUANTILE = 0.98  # above it, pixels show the light's colour
 # The darkest and palest things have colours of their own, so only a share of their tint is the light's.
 BLACK_TINT, WHITE_TINT, MOST_WHITE_TINT = 0.5, 0.7, 12
 COLOUR_GAIN = 3  # edges of colour are about this much fainter than those of brightness
+WHITE_PAINT = 0.85  # of the scene's white. Darker aircraft are grey, and say nothing of how white would look
+DRAWN_WHITE = 0.94  # of full white, which is what drawn paint comes to with its wear and its shading
 USUAL_GLARE = 1.2  # white paint against the scene's white, which the tone curve has rolled off
 
 

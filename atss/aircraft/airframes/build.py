@@ -10,11 +10,12 @@ from atss.aircraft.airframes import solids
 from atss.aircraft.airframes.assembly import Assembly, Scale
 from atss.aircraft.airframes.camouflage import camouflage
 from atss.aircraft.airframes.equipment import APRON, ground_equipment
-from atss.aircraft.airframes.livery import Livery, draw_livery, weather
+from atss.aircraft.airframes.livery import Livery, draw_livery
 from atss.aircraft.airframes.parametric import Airframe
 from atss.aircraft.design import Design
 from atss.aircraft.target import Target, inflate, keypoints_of
 
+STAINS = (0.04, 0.24)  # how far wear darkens the paint
 THINNEST_PIXELS = 1.1  # of the scene, across a wing or a blade
 WIDEST_THIN_PART = 0.13  # of the length, where the scene is so coarse that the rule above would make a blob
 
@@ -37,14 +38,15 @@ def _from_outline(design: Design, length: float, span: float, metres: float, liv
 
 
 def _from_solids(
-    airframe: Airframe | Assembly, length: float, span: float, metres: float, seed: int, attended: bool
+    airframe: Airframe | Assembly, length: float, span: float, metres: float, seed: int, attended: bool, stains: float
 ) -> Target:
     apron = APRON if attended else 0
     equipment = ground_equipment(length, span, airframe.radius, seed) if apron else np.zeros((0, solids.PANEL_COLUMNS))
     height, width = _canvas_size(length + 2 * apron, span + apron, metres)
     top = height / 2 - length / metres / 2
     bodies, panels = solids.in_pixels(airframe.bodies, airframe.panels, equipment, metres, top)
-    colour, mask, cover, relief = solids.draw(bodies, panels, height, width)
+    wear = (max(length / 55 / metres, 1.0), stains, seed)
+    colour, mask, cover, relief = solids.draw(bodies, panels, height, width, wear)
     keypoints = (np.array(airframe.keypoints) - (0, length / 2)) / metres
     return Target(colour, mask if apron else cover, cover, relief, keypoints, (metres, metres))
 
@@ -75,8 +77,9 @@ def render_airframe(
             if design.planform
             else Airframe(design, length, span, livery, rng)
         )
-        target = _from_solids(airframe, length, span, metres, seed, attended and design.is_airliner)
-        weather(target.colour, target.cover, max(length / 55 / metres, 1), rng.uniform(0.04, 0.24), seed)
+        target = _from_solids(
+            airframe, length, span, metres, seed, attended and design.is_airliner, rng.uniform(*STAINS)
+        )
     if livery.pattern:
         camouflage(target.colour, target.mask, livery.pattern, livery.angular, seed)
     return target

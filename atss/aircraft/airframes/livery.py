@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atss.aircraft.paint import CIVIL, GREYS, Colour, colours_of
-from atss.kernels import channel, kernel, runs_in, unsigned
+from atss.kernels import f32, kernel
 
 BRAND_COLOURS: tuple[Colour, ...] = (
     (22, 40, 95), (22, 40, 95), (30, 70, 160), (30, 70, 160), (100, 170, 230), (195, 35, 40), (195, 35, 40),
@@ -77,18 +77,20 @@ def draw_livery(paint: str, rng: Random) -> Livery:
 
 
 @kernel
-def weather(colour: np.ndarray, cover: np.ndarray, patch: float, amount: float, seed: int) -> None:
-    """Panels, stains and markings, as blotches of `patch` pixels (at least 1) that run with the airflow."""
-    runs, values = runs_in(cover), colour.reshape(len(cover), -1)
-    patches, factors = (np.arange(cover.shape[1]) / patch).astype(np.int32), np.empty(cover.shape[1], np.float32)
-    for number in range(len(runs)):
-        row, first, end = unsigned(runs[number, 0]), unsigned(runs[number, 1]), unsigned(runs[number, 2])
-        along = runs[number, 0] / patch / 1.6
-        for across in range(np.int64(patches[first]), patches[end - unsigned(1)] + 1):
-            mixed = (seed + across * 374761393 + int(along + 0.37 * across) * 668265263) & 0xFFFFFFFF
-            mixed = (mixed ^ (mixed >> 13)) * 1274126177 & 0xFFFFFFFF
-            factors[unsigned(across)] = 1 + amount * (0.3 - ((mixed >> 16) / 65536) ** 3)
-        for column in range(first, end):
-            factor = factors[unsigned(patches[column])]
-            for band in range(3):
-                values[row, channel(column, 3, band)] *= factor
+def wear_at(places: np.ndarray, width: int, wear: tuple) -> np.ndarray:
+    """Panels, stains and markings: a factor on the paint for each pixel, known by its place in rows of `width`.
+
+    `wear` is the size in pixels of the blotches, which run with the airflow, their strength, and a seed.
+    """
+    patch, amount, seed = wear
+    factors, per_pixel, per_row = np.empty(len(places), np.float32), f32(1 / patch), f32(1 / width)
+    for number in range(len(places)):  # all in 32 bits, so that it runs eight at a time
+        place = f32(np.int32(places[number])) + f32(0.5)
+        row = np.floor(place * per_row)
+        across = np.floor((place - row * f32(width)) * per_pixel)
+        along = np.int32(row * per_pixel / f32(1.6) + f32(0.37) * across)
+        mixed = np.uint32(seed + np.int32(across) * 374761393 + along * 668265263)
+        mixed = np.uint32(np.uint32(mixed ^ (mixed >> 13)) * 1274126177)
+        share = f32(np.int32(mixed >> 16)) * f32(1 / 65536)
+        factors[number] = f32(1) + f32(amount) * (f32(0.3) - share * share * share)
+    return factors

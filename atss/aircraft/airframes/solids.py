@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from atss.aircraft.airframes.livery import wear_at
 from atss.aircraft.paint import Colour
 from atss.aircraft.target import NORMAL_X, NORMAL_Y, TOP, UNDERSIDE
 from atss.kernels import channel, f32, kernel, unsigned
@@ -96,9 +97,10 @@ def _scaled(tubes: np.ndarray, plates: np.ndarray, equipment: np.ndarray, metres
 
 
 @kernel
-def _put(canvas: tuple, fragments: tuple, count: int, own: bool) -> None:
+def _put(canvas: tuple, fragments: tuple, count: int, own: bool, width: int, wear: tuple) -> None:
     """`own` is for the aircraft itself, which equipment never hides."""
     (colour, mask, cover, relief), (places, values) = canvas, fragments
+    worn = wear_at(places[:count], width, wear)
     for number in range(count):
         at, top, underside = places[number], values[HIGH, number], values[LOW, number]
         fresh = cover[at] == 0
@@ -110,7 +112,7 @@ def _put(canvas: tuple, fragments: tuple, count: int, own: bool) -> None:
                 relief[channel(at, 4, NORMAL_X)] = values[TILT_X, number]
                 relief[channel(at, 4, NORMAL_Y)] = values[TILT_Y, number]
                 for band in range(3):
-                    colour[channel(at, 3, band)] = values[RED + band, number]
+                    colour[channel(at, 3, band)] = values[RED + band, number] * worn[number]
 
 
 @kernel
@@ -175,19 +177,20 @@ def _panel_fragments(panel: np.ndarray, side: float, height: int, width: int, fr
 
 
 @kernel
-def draw(bodies: np.ndarray, panels: np.ndarray, height: int, width: int) -> tuple:
+def draw(bodies: np.ndarray, panels: np.ndarray, height: int, width: int, wear: tuple) -> tuple:
     """Colour, mask, cover and relief. Equipment comes last among the panels, and never hides the aircraft."""
     size = height * width
     colour, relief = np.empty(3 * size, np.float32), np.empty(4 * size, np.float32)
     mask, cover = np.zeros(size, np.float32), np.zeros(size, np.float32)
     canvas = colour, mask, cover, relief
-    fragments = np.empty(size, np.uint64), np.empty((FRAGMENT_ROWS, size), np.float32)
+    fragments = np.empty(size, np.uint32), np.empty((FRAGMENT_ROWS, size), np.float32)
     for body in bodies:
         for side in range(2 if body[BODY_SIDES] == PAIR else 1):
-            _put(canvas, fragments, _body_fragments(body, 1.0 - 2 * side, height, width, fragments), True)
+            count = _body_fragments(body, 1.0 - 2 * side, height, width, fragments)
+            _put(canvas, fragments, count, True, width, wear)
     for panel in panels:
         for side in range(2 if panel[PANEL_SIDES] == PAIR else 1):
             count = _panel_fragments(panel, 1.0 - 2 * side, height, width, fragments)
-            _put(canvas, fragments, count, panel[PANEL_SIDES] != EQUIPMENT)
+            _put(canvas, fragments, count, panel[PANEL_SIDES] != EQUIPMENT, width, wear)
     shape = (height, width)
     return colour.reshape(height, width, 3), mask.reshape(shape), cover.reshape(shape), relief.reshape(height, width, 4)

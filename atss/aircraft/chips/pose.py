@@ -43,8 +43,8 @@ def _best_mirror(mask: np.ndarray, points: np.ndarray, angles: np.ndarray) -> tu
 
 
 def largest_part(mask: np.ndarray) -> np.ndarray:
-    count, parts, statistics, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return parts == 1 + statistics[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else mask
+    count, parts = cv2.connectedComponents(mask.astype(np.uint8))
+    return parts == 1 + np.bincount(parts.ravel())[1:].argmax() if count > 2 else parts > 0
 
 
 def _wing_slope(along: np.ndarray, across: np.ndarray) -> float:

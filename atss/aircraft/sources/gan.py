@@ -13,12 +13,12 @@ from atss.aircraft.target import Target, from_picture
 from atss.errors import AtssError
 from atss.models.card import CARD, GAN, STARTER, WEIGHTS, class_index, read_card, warn_if_undertrained
 from atss.models.framing import FILL
-from atss.pictures import to_uint8
-from atss.scenes.look import grey_levels
+from atss.scenes.look import DRAWN_WHITE, MOST_WHITE_TINT, WHITE_PAINT, Levels, grey_levels
 from atss.scenes.traces import Trace, seen_by
 
 LARGEST_ENLARGEMENT = 256  # pixels
 REDRAWS = 16
+PAINT_QUANTILE = 0.7  # of an aircraft's pixels, above which they show its paint in the sun
 WHOLE = 0.96  # of a mask in one piece, or a tail has come off; the later redraws take less
 SYMMETRIC = 0.8  # of a mask that its mirror image covers, or it has lost a wing or is a blot
 
@@ -28,20 +28,34 @@ def _enlarged(rgba: np.ndarray, side: int) -> np.ndarray:
     if (factor := side / len(rgba)) < 1.2:
         return rgba
     rgba = cv2.resize(rgba, (side, side), interpolation=cv2.INTER_CUBIC)
-    rgba[..., 3] = cv2.LUT(rgba[..., 3], to_uint8((np.arange(256) - 127.5) * factor + 127.5))
-    return rgba
+    alpha = cv2.extractChannel(rgba, 3)
+    return cv2.insertChannel(cv2.addWeighted(alpha, factor, alpha, 0, 127.5 * (1 - factor)), rgba, 3)
+
+
+def _levels(rgba: np.ndarray, ground: float) -> Levels:
+    """Pale paint counts as white, in the light that the picture was drawn under. Darker paint stays as much darker."""
+    pixels = rgba[::2, ::2].reshape(-1, 4)
+    black, white = grey_levels(float(pixels[:, 1].min()), ground, float(pixels[:, 1].max()))
+    own = pixels[pixels[:, 3] >= min(pixels[:, 3].max(), 128)]
+    brightest = own[own[:, 1].argsort(kind="stable")[int(PAINT_QUANTILE * len(own)) :]]
+    paint = cv2.mean(brightest[None])[:3]
+    level = sum(paint) / 3
+    white = max(level, WHITE_PAINT * min(white, 255))
+    tints = (min(max(band - level, -MOST_WHITE_TINT), MOST_WHITE_TINT) for band in paint)
+    return (black,) * 3, tuple((white + tint) / DRAWN_WHITE for tint in tints)
 
 
 def _tidy(rgba: np.ndarray, is_strict: bool) -> bool:
     """Drop stray specks from the mask, and say whether what is left could be an aircraft."""
-    drawn = rgba[..., 3] > 127
+    alpha = cv2.extractChannel(rgba, 3)
+    drawn = alpha > 127
     solid = largest_part(drawn)
     area, mirrored = np.count_nonzero(solid), np.count_nonzero(solid & solid[:, ::-1])
     if is_strict and (area < WHOLE * np.count_nonzero(drawn) or mirrored < SYMMETRIC * area):
         return False
-    rgba[..., 3] *= cv2.dilate(solid.view(np.uint8), np.ones((3, 3), np.uint8))
+    rgba[..., 3] = alpha * cv2.dilate(solid.view(np.uint8), np.ones((3, 3), np.uint8))
     _, _, width, height = cv2.boundingRect(solid.view(np.uint8))
-    return max(width, height) > 0.6 * len(rgba) and min(width, height) > 0.25 * len(rgba) and solid.mean() < 0.6
+    return max(width, height) > 0.6 * len(rgba) and min(width, height) > 0.25 * len(rgba) and area < 0.6 * solid.size
 
 
 @dataclass(frozen=True)
@@ -59,10 +73,11 @@ class GanSource(Source):
     def target(self, order: Order) -> Target:
         assert order.picture is not None
         side = min(round(max(order.length, order.span) / order.metres / FILL), LARGEST_ENLARGEMENT)
-        target, green = from_picture(_enlarged(order.picture, side)), order.picture[..., 1]
-        # GE suits an aircraft to the patch under it, and so would leave a grey one on dark ground in a bright scene.
-        black, white = grey_levels(float(green.min()), target.surround[1], float(green.max()))
-        return replace(target, levels=((black,) * 3, (white,) * 3), blur=0.5).sized(order.length, order.span)
+        target = from_picture(_enlarged(order.picture, side))
+        # No blur counts as being in it already, so it goes through the scene's sensor as an airframe does.
+        return replace(target, levels=_levels(order.picture, target.surround[1]), blur=0).sized(
+            order.length, order.span
+        )
 
     @property
     def picture_side(self) -> int:

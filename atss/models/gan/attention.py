@@ -26,7 +26,14 @@ class ConditionalBatchNorm(nn.Module):
         self.beta = nn.Parameter(torch.zeros(classes, channels, 1, 1))
 
     def forward(self, x: Tensor, classes: Tensor) -> Tensor:
-        return torch.addcmul(self.beta[classes].to(x.dtype), self.gamma[classes].to(x.dtype), self.norm(x))
+        gamma, beta = self.gamma[classes], self.beta[classes]
+        if self.training:
+            x = self.norm(x)
+        else:  # the statistics are fixed, so one pass over the maps does both
+            mean, variance = (self.norm.get_buffer(name)[:, None, None] for name in ("running_mean", "running_var"))
+            gamma = gamma * (variance + self.norm.eps).rsqrt()
+            beta = beta - gamma * mean
+        return torch.addcmul(beta.to(x.dtype), gamma.to(x.dtype), x)
 
 
 class AWCBNA(nn.Module):
@@ -61,4 +68,4 @@ class ARSA(nn.Module):
         branches = (self.g(x), F.max_pool2d(self.f(x), self.pool), F.max_pool2d(self.h(x), self.pool))
         query, key, value = (branch.permute(0, 2, 3, 1).flatten(1, 2)[:, None].contiguous() for branch in branches)
         attended = F.scaled_dot_product_attention(query, key, value, scale=1)  # eq. 3
-        return x + self.gamma * self.v(attended[:, 0].unflatten(1, x.shape[2:]).permute(0, 3, 1, 2))
+        return x.addcmul(self.gamma, self.v(attended[:, 0].unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)))

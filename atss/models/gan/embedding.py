@@ -66,7 +66,9 @@ class Encoder(nn.Module):
         )
 
     def forward(self, ground: Tensor, classes: Tensor, random: Tensor) -> Tensor:
-        summary = [3 * F.adaptive_avg_pool2d(ground, 4).flatten(1), 6 * ground.std((2, 3))]
+        pixels = ground.flatten(2).contiguous()
+        spread = (pixels - pixels.mean(2, True)).norm(dim=2) / math.sqrt(pixels.shape[2] - 1)  # `std` is far slower
+        summary = [3 * F.adaptive_avg_pool2d(ground, 4).flatten(1), 6 * spread]
         return ENCODER_REACH * self.predict(torch.cat([*summary, self.embed(classes), random], 1)).float().tanh()
 
 

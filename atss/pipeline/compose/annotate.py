@@ -33,12 +33,16 @@ def _in_tile(points: np.ndarray, x: int, y: int, width: int, height: int) -> np.
 def _oriented_box(outline: np.ndarray, axes: np.ndarray, margin: float) -> np.ndarray:
     """Along the fuselage: nose left, nose right, tail right, tail left."""
     determinant = axes[0, 0] * axes[1, 1] - axes[0, 1] * axes[1, 0]
-    across = (outline[:, 0] * axes[1, 1] - outline[:, 1] * axes[0, 1]) / determinant
-    aft = (outline[:, 1] * axes[0, 0] - outline[:, 0] * axes[1, 0]) / determinant
+    left = front = np.inf
+    right = back = -np.inf
+    for index in range(len(outline)):
+        x, y = outline[index, 0], outline[index, 1]
+        across, aft = (x * axes[1, 1] - y * axes[0, 1]) / determinant, (y * axes[0, 0] - x * axes[1, 0]) / determinant
+        left, right, front, back = min(left, across), max(right, across), min(front, aft), max(back, aft)
     corners = np.empty((4, 2))
     for index, (side, end) in enumerate(((-1, -1), (1, -1), (1, 1), (-1, 1))):
-        u = (across.max() + across.min() + side * margin * (across.max() - across.min())) / 2
-        v = (aft.max() + aft.min() + end * margin * (aft.max() - aft.min())) / 2
+        u = (right + left + side * margin * (right - left)) / 2
+        v = (back + front + end * margin * (back - front)) / 2
         corners[index, 0], corners[index, 1] = axes[0, 0] * u + axes[0, 1] * v, axes[1, 0] * u + axes[1, 1] * v
     return corners
 

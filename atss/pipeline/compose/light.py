@@ -38,7 +38,7 @@ def _surface(colour: np.ndarray, mask: np.ndarray, cover: np.ndarray, relief: np
                         red += alpha * colours[channel(at, 3, 0)]
                         green += alpha * colours[channel(at, 3, 1)]
                         blue += alpha * colours[channel(at, 3, 2)]
-            to, mean, share = unsigned(count), f32(1) / covered, scale * scale
+            to, mean, share = unsigned(count), f32(1) / max(covered, f32(1e-12)), scale * scale
             surface[ROW, to], surface[COLUMN, to] = row, column
             surface[COVER, to], surface[MASK, to] = covered * share, own * share
             surface[HIGH, to], surface[LOW, to] = high * scale, low * mean * scale
@@ -67,6 +67,7 @@ def _cast_shadow(surface: np.ndarray, count: int, sun: tuple, height: int, width
     extra_x, extra_y = int(abs(run_x) * tallest) + 2, int(abs(run_y) * tallest) + 2
     left, top = extra_x if run_x < 0 else 0, extra_y if run_y < 0 else 0
     blockers = np.zeros((height + extra_y + 2, width + extra_x + 2), np.float32)
+    heights, stride = blockers.reshape(-1), blockers.shape[1]
     rise = f32(1 / max(abs(run_x), abs(run_y), 1e-3))  # that moves the shadow one pixel
     for number in range(count):
         if surface[COVER, number] < 0.5:
@@ -74,8 +75,8 @@ def _cast_shadow(surface: np.ndarray, count: int, sun: tuple, height: int, width
         down, across = surface[ROW, number] + f32(top + 0.5), surface[COLUMN, number] + f32(left + 0.5)
         z, lowest = surface[HIGH, number], max(surface[LOW, number] - rise, f32(0))
         while z > lowest:
-            x, y = unsigned(np.int32(across + run_x * z)), unsigned(np.int32(down + run_y * z))
-            blockers[y, x] = max(blockers[y, x], z)
+            at = unsigned(np.int32(down + run_y * z) * stride + np.int32(across + run_x * z))
+            heights[at] = max(heights[at], z)
             z -= rise
     return blockers, left, top
 
@@ -103,7 +104,7 @@ def _brightness(surface: np.ndarray, count: int, shadow: tuple, sun: tuple, ligh
 
 @kernel
 def shade(points: tuple, sun: tuple, light: tuple, tone: tuple, shrink: int) -> tuple:
-    """Lit colour times cover, with the cover as a fourth channel; the cover; the aircraft's own mask; and its shadow.
+    """Lit colour times cover, with the cover as a fourth channel; where there is any; and the shadow that it casts.
 
     `points` is from `surface_of`. `light` is the ambient share and the strength of the shading. `tone` has three
     parts, each for red, green and blue: the black that the colours come with, and the gain and the black that they
@@ -114,16 +115,26 @@ def shade(points: tuple, sun: tuple, light: tuple, tone: tuple, shrink: int) -> 
     shadow = _cast_shadow(surface, count, slope, height, width)
     slack = (1.5 + 1.5 / max(np.hypot(*slope), 0.2)) * (0.5 + 0.5 / shrink)  # or a curve would shadow itself
     levels, (old_black, gain, black) = _brightness(surface, count, shadow, slope, light, slack), tone
-    lit = np.zeros(height * width * 4, np.float32)
-    cover, mask = np.zeros(height * width, np.float32), np.zeros(height * width, np.float32)
+    lit, cover = np.zeros(height * width * 4, np.float32), np.zeros(height * width, np.bool_)
     for number in range(count):
         at = unsigned(np.int32(surface[ROW, number]) * width + np.int32(surface[COLUMN, number]))
         alpha = surface[COVER, number]
         for band in range(3):
             own = (surface[RED + band, number] - f32(old_black[band]) * alpha) * f32(gain[band])
             lit[channel(at, 4, band)] = own * levels[number] + f32(black[band]) * alpha
-        lit[channel(at, 4, 3)], cover[at], mask[at] = alpha, alpha, surface[MASK, number]
+        lit[channel(at, 4, 3)], cover[at] = alpha, True
     heights = shadow[0].reshape(-1)
     for point in range(len(heights)):
         heights[point] = heights[point] > 0
-    return lit.reshape(height, width, 4), cover.reshape(height, width), mask.reshape(height, width), shadow
+    return lit.reshape(height, width, 4), cover.reshape(height, width), shadow
+
+
+@kernel
+def own_mask(points: tuple) -> np.ndarray:
+    """How much of each pixel is the aircraft itself."""
+    surface, count, height, width = points
+    mask = np.zeros((height, width), np.float32)
+    for number in range(count):
+        row, column = np.int32(surface[ROW, number]), np.int32(surface[COLUMN, number])
+        mask[unsigned(row), unsigned(column)] = surface[MASK, number]
+    return mask

@@ -10,7 +10,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from atss.kernels import channel, f32, inlined, kernel, unsigned
+from atss.kernels import f32, inlined, kernel, unsigned
 from atss.pipeline.compose.sprite import Sprite
 from atss.scenes.look import Look
 from atss.scenes.sensor import BLOCK, BURNT, COSINES, KNEE, jpeg_steps, light_of, point_spread, value_of
@@ -54,29 +54,23 @@ def _separate(colour: np.ndarray, glare: tuple, white: float) -> tuple[np.ndarra
 @kernel
 def _develop(fine: np.ndarray, coarse: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """What must be laid over `ground`, as colour times cover and cover, for it to look as the sensor would see it."""
-    height, width, _ = fine.shape
-    colour = np.empty((height, width, 4), np.float32)
-    for row in range(height):  # with no branch, so that it runs several pixels at a time
-        lights, hues, grounds = fine[row].reshape(-1), coarse[row].reshape(-1), ground[row].reshape(-1)
-        out = colour[row].reshape(-1)
-        for x in range(width):
-            cover, hue_cover = lights[channel(x, 2, 1)], hues[channel(x, 3, 2)]
-            shows = f32((abs(cover) >= f32(FAINTEST)) | (hue_cover >= f32(10 * FAINTEST)))
-            red, green, blue = (
-                f32(grounds[channel(x, 3, 0)]),
-                f32(grounds[channel(x, 3, 1)]),
-                f32(grounds[channel(x, 3, 2)]),
-            )
+    colour = np.zeros((fine.shape[0], fine.shape[1], 4), np.float32)
+    for row in range(fine.shape[0]):
+        for column in range(fine.shape[1]):
+            cover, hue_cover = fine[row, column, 1], coarse[row, column, 2]
+            if abs(cover) < f32(FAINTEST) and hue_cover < f32(10 * FAINTEST):
+                continue
+            red, green, blue = f32(ground[row, column, 0]), f32(ground[row, column, 1]), f32(ground[row, column, 2])
             under = f32(RED) * red + f32(GREEN) * green + f32(BLUE) * blue
-            brightness = value_of(lights[channel(x, 2, 0)] + light_of(under) * (f32(1) - cover))
-            redness = hues[channel(x, 3, 0)] + (red - under) * (f32(1) - hue_cover)
-            blueness = hues[channel(x, 3, 1)] + (blue - under) * (f32(1) - hue_cover)
+            brightness = value_of(fine[row, column, 0] + light_of(under) * (f32(1) - cover))
+            redness = coarse[row, column, 0] + (red - under) * (f32(1) - hue_cover)
+            blueness = coarse[row, column, 1] + (blue - under) * (f32(1) - hue_cover)
             greenness = -f32(RED / GREEN) * redness - f32(BLUE / GREEN) * blueness
             cover = min(max(cover, f32(FAINTEST)), f32(1))
-            out[channel(x, 4, 0)] = shows * (brightness + redness - red * (f32(1) - cover))
-            out[channel(x, 4, 1)] = shows * (brightness + greenness - green * (f32(1) - cover))
-            out[channel(x, 4, 2)] = shows * (brightness + blueness - blue * (f32(1) - cover))
-            out[channel(x, 4, 3)] = shows * cover
+            colour[row, column, 0] = brightness + redness - red * (f32(1) - cover)
+            colour[row, column, 1] = brightness + greenness - green * (f32(1) - cover)
+            colour[row, column, 2] = brightness + blueness - blue * (f32(1) - cover)
+            colour[row, column, 3] = cover
     return colour
 
 
@@ -95,7 +89,7 @@ def photograph(sprite: Sprite, ground: np.ndarray, look: Look) -> np.ndarray:
         fine = cv2.sepFilter2D(fine, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
     taps = _colour_spread(round(look.colour_blur, 1))
     coarse = cv2.sepFilter2D(coarse, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
-    return _develop(fine, cv2.resize(coarse, None, fx=2, fy=2), np.ascontiguousarray(ground))
+    return _develop(fine, cv2.resize(coarse, None, fx=2, fy=2), ground)
 
 
 @inlined

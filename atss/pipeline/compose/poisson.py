@@ -27,13 +27,16 @@ def solve(laplacian: np.ndarray) -> np.ndarray:
 def _divergence(field: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Of a field's gradients within `region`, for all but the outermost cells."""
     found = np.zeros((len(field), region.shape[0] - 2, region.shape[1] - 2), np.float32)
-    for row in range(found.shape[1]):
-        for column in range(found.shape[2]):
-            if region[row + 1, column + 1]:
-                for down, across in ((0, 1), (2, 1), (1, 0), (1, 2)):
-                    y, x = unsigned(row + down), unsigned(column + across)
-                    for band in range(len(field) * region[y, x]):
-                        found[band, row, column] += field[band, y, x] - field[band, row + 1, column + 1]
+    inside = region.astype(np.float32)
+    for band in range(len(field)):
+        for row in range(found.shape[1]):
+            above, here, below = field[band, row], field[band, row + 1], field[band, row + 2]
+            for x in range(1, found.shape[2] + 1):
+                across = inside[row + 1, x - 1] * (here[x - 1] - here[x]) + inside[row + 1, x + 1] * (
+                    here[x + 1] - here[x]
+                )
+                down = inside[row, x] * (above[x] - here[x]) + inside[row + 2, x] * (below[x] - here[x])
+                found[band, row, x - 1] = inside[row + 1, x] * (across + down)
     return found
 
 

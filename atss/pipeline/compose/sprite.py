@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from atss.aircraft.target import Target
-from atss.kernels import channel, f32, kernel, runs_in
-from atss.pipeline.compose.light import shade, surface_of
+from atss.kernels import channel, f32, kernel
+from atss.pipeline.compose.light import own_mask, shade, surface_of
 from atss.scenes.look import Levels
 from atss.scenes.sensor import reach_of
 from atss.scenes.window import Window
@@ -54,12 +54,18 @@ def _extent(layer: np.ndarray, a: float, b: float, c: float, d: float) -> tuple[
     height, width = layer.shape
     left = right = (a * width + b * height) / 2
     top = bottom = (c * width + d * height) / 2
-    runs = runs_in(layer)
-    for number in range(len(runs)):
-        row = runs[number, 0] + 0.5
-        for column in (runs[number, 1] + 0.5, runs[number, 2] - 0.5):
-            x, y = a * column + b * row, c * column + d * row
-            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    for row in range(height):
+        first, last = np.int32(width), np.int32(-1)
+        for column in range(width):  # with no branch, so that it runs several pixels at a time
+            is_drawn = layer[row, column] > 0
+            first, last = (
+                min(first, np.int32(column if is_drawn else width)),
+                max(last, np.int32(column if is_drawn else -1)),
+            )
+        if last >= 0:
+            for column in (first, last):
+                x, y = a * (column + 0.5) + b * (row + 0.5), c * (column + 0.5) + d * (row + 0.5)
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     return left, top, right, bottom
 
 
@@ -117,13 +123,14 @@ def make_sprite(
     step = _step(linear.tolist())
     shrink = max(1, int(1 / step + 0.3))  # averaged down by a whole factor first, or the warp would alias
     light, tone = (ambient, float(target.shading)), _tone(target.levels, levels, exposure)
-    lit, drawn, coverage, (blocked, left, top) = shade(surface_of(target, shrink), sun, light, tone, shrink)
+    surface = surface_of(target, shrink)
+    lit, drawn, (blocked, left, top) = shade(surface, sun, light, tone, shrink)
     coarse, middle = (linear * shrink).tolist(), [extent / shrink / 2 for extent in target.cover.shape[::-1]]
     body = _Placing(coarse, (middle[0], middle[1]), at)
     has_equipment = target.mask is not target.cover
     window = body.window(drawn, reach_of(blur) - 1)
     colour = body.warp(lit, window)
-    coverage = body.warp(coverage, window) if has_equipment else cv2.extractChannel(colour, 3)
+    coverage = body.warp(own_mask(surface), window) if has_equipment else cv2.extractChannel(colour, 3)
     mask = coverage >= 0.5
     if not mask.any():  # thinner than a pixel everywhere
         mask = coverage >= coverage.max() / 2

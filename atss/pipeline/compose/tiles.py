@@ -8,6 +8,7 @@ from itertools import compress, groupby
 from random import Random
 from typing import Any
 
+import cv2
 import numpy as np
 
 from atss.aircraft.shelters import Sight
@@ -86,7 +87,8 @@ class Tile:
     def _labels(self, real: list[Label], aircraft: list[Aircraft], frame: Window) -> list[Label]:
         labels = [real_label(label, frame) for label in real]
         for one in aircraft:
-            shown = one.sprite.mask & self.canvas.valid[one.sprite.window.within(self.canvas.window)]
+            valid = self.canvas.valid[one.sprite.window.within(self.canvas.window)]
+            shown = cv2.bitwise_and(one.sprite.mask.view(np.uint8), valid.view(np.uint8)).view(bool)
             labels.append(synthetic_label(one.sprite, shown, frame, self.shard.margin, one.sight, **one.facts))
         return [
             replace(label, crowd=True) if label.visible < self.shard.min_visible else label for label in labels if label

@@ -29,7 +29,8 @@ def transform_of(raster: Raster, window: Window) -> tuple[float, ...]:
 
 
 def write_tile(path: Path, raster: Raster, window: Window, pixels: np.ndarray, valid: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():  # quicker than being refused
+        path.parent.mkdir(parents=True)
     if path.suffix == ".zarr":
         _write_zarr(path, raster, window, pixels, valid)
     elif path.suffix == ".tif":

@@ -19,7 +19,7 @@ from atss.pipeline.survey.grid import FIELD, OPEN, PAVEMENT, PREFERRED, Survey
 from atss.workers import Workers
 
 ROUNDS, LAST_ROUNDS = 80, 2000  # of dealing in a district; many more where failing would be a shortfall
-DISTRICT_AIRCRAFT = 4096
+DISTRICT_AIRCRAFT = 1024
 MOST_SHARINGS = 6  # after which one district takes all that are left
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from atss.aircraft.airframes.equipment import GATE, STAND, TAXIWAY
-from atss.kernels import kernel, unsigned
+from atss.kernels import f32, inlined, kernel, unsigned
 from atss.pipeline.survey.grid import EITHER_WAY, FIELD, ONE_WAY, OPEN, PAVEMENT, PLAIN
 
 X, Y, HEADING, LENGTH, SPAN, ON_LINE, PLACE, COLUMNS = range(8)  # of a parked aircraft
@@ -56,13 +56,17 @@ def _stands(grid: np.ndarray, cell: int, frame: np.ndarray, inverse: np.ndarray,
     most_unpaved = (1 - needed) * (0.7 * cells + 8)
     x, y = at[X], at[Y]
     first, last = int((x - reach_x) / cell), int((x + reach_x) / cell) + 1
-    for row in range(int((y - reach_y) / cell), int((y + reach_y) / cell) + 1):
-        dy, blocked = (row + 0.5) * cell - y, 0
-        for column in range(first, last):  # with no branch, so that it runs several cells at a time
-            dx, kind = (column + 0.5) * cell - x, grid[unsigned(row), unsigned(column)]
-            across, along = abs(dx * right_x + dy * right_y) / half_span, abs(dx * ahead_x + dy * ahead_y) / half_length
-            inside = (across <= 1) & (along <= 1)
-            counts = inside & (across + along <= limit)
+    top, rows = int((y - reach_y) / cell), int((y + reach_y) / cell) + 1 - int((y - reach_y) / cell)
+    right_step, ahead_step = f32(right_x * cell / half_span), f32(ahead_x * cell / half_length)
+    for turn in range(rows):
+        row, blocked = top + (turn * 7919 + rows // 2) % rows, 0  # scattered, so that a bad part is met early
+        dx, dy = (first + 0.5) * cell - x, (row + 0.5) * cell - y
+        right, ahead = f32((dx * right_x + dy * right_y) / half_span), f32((dx * ahead_x + dy * ahead_y) / half_length)
+        for column in range(first, last):
+            kind, across, along = grid[unsigned(row), unsigned(column)], abs(right), abs(ahead)
+            right, ahead = right + right_step, ahead + ahead_step
+            inside = max(across, along) <= f32(1)
+            counts = inside & (across + along <= f32(limit))
             under += counts
             preferred += counts & (kind >= least)
             blocked += inside & (kind < OPEN)
@@ -78,8 +82,15 @@ def _is_clear(inverse: np.ndarray, at: np.ndarray, others: np.ndarray, clearance
         other = others[index]
         dx, dy = other[X] - at[X], other[Y] - at[Y]
         east, north = inverse[0, 0] * dx + inverse[0, 1] * dy, inverse[1, 0] * dx + inverse[1, 1] * dy
-        if east**2 + north**2 > ((at[LENGTH] + at[SPAN] + other[LENGTH] + other[SPAN]) / 2 + 2 * clearance) ** 2:
+        apart = np.sqrt(east**2 + north**2)
+        if (
+            apart
+            > (np.sqrt(at[LENGTH] ** 2 + at[SPAN] ** 2) + np.sqrt(other[LENGTH] ** 2 + other[SPAN] ** 2)) / 2
+            + 2 * clearance
+        ):
             continue
+        if apart < (min(at[LENGTH], at[SPAN]) + min(other[LENGTH], other[SPAN])) / 2:
+            return False
         between = np.radians(other[HEADING] - at[HEADING])
         along, across, gap = abs(np.cos(between)), abs(np.sin(between)), -1.0
         for own, far in ((at, other), (other, at)):
@@ -129,12 +140,17 @@ def _row_end(inverse: np.ndarray, members: np.ndarray, side: float) -> int:
 
 @kernel
 def _nearest(real: np.ndarray, at: np.ndarray) -> int:
-    return ((real[:, X] - at[X]) ** 2 + (real[:, Y] - at[Y]) ** 2).argmin()
+    nearest, least = 0, 1e30
+    for index in range(len(real)):
+        apart = (real[index, X] - at[X]) ** 2 + (real[index, Y] - at[Y]) ** 2
+        if apart < least:
+            nearest, least = index, apart
+    return nearest
 
 
 @kernel
 def _on_spot(at: np.ndarray, spot: np.ndarray, cell: int, real: np.ndarray, lines_up: bool) -> None:
-    x, y, axis, on_line = spot
+    x, y, axis, on_line = spot[0], spot[1], spot[2], spot[3]
     play = 0.0 if on_line else cell / 2
     at[X], at[Y], at[ON_LINE] = x + np.random.uniform(-play, play), y + np.random.uniform(-play, play), on_line
     if on_line == EITHER_WAY:
@@ -149,7 +165,7 @@ def _on_spot(at: np.ndarray, spot: np.ndarray, cell: int, real: np.ndarray, line
         at[HEADING] = np.random.uniform(0, 360)
 
 
-@kernel
+@inlined
 def _fits(ground: tuple, at: np.ndarray, others: np.ndarray, wanted: tuple, clearance: float) -> bool:
     grid, shown, cell, frame, inverse = ground
     return (

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from atss.scenes.look import Look
+from atss.scenes.look import DRAWN_WHITE, WHITE_PAINT, Look
 from atss.scenes.sensor import light_of
 
 # A box's pixels, from the darkest to the brightest: the core of the shadow, the ground, and the top of the fuselage.
 SHADOW, GROUND, PAINT = (0.01, 0.035), (0.4, 0.6), (0.94, 0.99)
 FEWEST_AIRCRAFT, MOST_AIRCRAFT = 3, 40
 FEWEST_PIXELS, ENOUGH_PIXELS = 400, 4000  # in a box; under the first, no pixel is wholly shadow
-WHITE_PAINT = 0.85  # of the scene's white. Darker aircraft are grey, and say nothing of how white would look
-DRAWN_WHITE = 0.94  # of full white, which is what drawn paint comes to with its wear and its shading
 GLARE_RANGE = (0.75, 1.4)
 MOST_SHADOW_TINT = 20  # levels
 DARKEST_AMBIENT = 0.02
