@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import coco, ground, job, tile, write_raster
+from helpers import coco, drawn_chip, ground, job, tile, write_raster
 from test_ground import labelled, park, plan_of
 
 import atss
+from atss.aircraft.sources import Order
+from atss.aircraft.sources.gan import GanSource
 from atss.pictures import to_uint8
 from atss.scenes.look import measure_look
 from atss.scenes.sensor import COSINES, Jpeg, jpeg_steps, light_of, measure_jpeg, value_of
@@ -145,3 +147,16 @@ def test_an_overcast_shadow_is_faint_and_soft(tmp_path):
         depths.append(loss.max())
         edges.append(np.abs(np.diff(loss))[away].max() / loss.max())
     assert depths[0] > 50 > 15 > depths[1] > 2 and edges[1] < 0.6 * edges[0]
+
+
+def gan_paint_against_white(paint, ground_level):
+    picture = drawn_chip("A320", side=64)
+    picture[..., :3] = np.where(picture[..., 3:] > 127, paint, ground_level)
+    target = GanSource(None, 0, 64, "fast", "").target(Order(0, 38, 34, 0.5, 0, False, picture))
+    return np.divide(paint, target.levels[1])
+
+
+@pytest.mark.parametrize("ground_level", [90, 200])
+def test_a_gans_cream_paint_is_white_on_any_ground_and_its_grey_stays_grey(ground_level):
+    assert gan_paint_against_white((244, 240, 224), ground_level) == pytest.approx([0.94] * 3, abs=0.01)
+    assert gan_paint_against_white((110, 110, 110), ground_level).max() < 0.65

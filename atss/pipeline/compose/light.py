@@ -50,7 +50,11 @@ def _surface(colour: np.ndarray, mask: np.ndarray, cover: np.ndarray, relief: np
 
 def surface_of(target: Target, shrink: int) -> tuple:
     if shrink not in target.surfaces:
-        target.surfaces[shrink] = _surface(target.colour, target.mask, target.cover, target.relief, shrink)
+        colour, mask, cover, relief = (
+            np.ascontiguousarray(layer, np.float32)
+            for layer in (target.colour, target.mask, target.cover, target.relief)
+        )
+        target.surfaces[shrink] = _surface(colour, mask, cover, relief, shrink)
     return target.surfaces[shrink]
 
 
