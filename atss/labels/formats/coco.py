@@ -170,12 +170,16 @@ def image_record(image: LabelledImage, file_name: str, image_id: int) -> dict[st
     return record | ({"gsd": image.gsd} if image.gsd else {}) | image.details
 
 
+def _hundredths(values: Iterable[float]) -> list[float]:
+    return [round(100 * value) / 100 for value in values]
+
+
 def annotation_record(label: Label, image_id: int, category_id: int) -> dict[str, Any]:
     """Everything but the `id`, which only the finished file can give."""
     record: dict[str, Any] = {
         "image_id": image_id,
         "category_id": category_id,
-        "bbox": [round(100 * value) / 100 for value in label.bbox],
+        "bbox": _hundredths(label.bbox),
         "area": label.area or polygon_area(label.polygons) or label.bbox[2] * label.bbox[3],
         "iscrowd": int(label.crowd),
         "segmentation": [polygon.ravel() for polygon in label.polygons],
@@ -185,11 +189,11 @@ def annotation_record(label: Label, image_id: int, category_id: int) -> dict[str
         "synthetic": label.synthetic,
     }
     if label.keypoints is not None:
-        points = label.keypoints.round(2).tolist()
-        record["keypoints"] = [value for x, y, flag in points for value in (x, y, int(flag))]
-        record["num_keypoints"] = sum(flag > 0 for _, _, flag in points)
+        record["keypoints"] = values = _hundredths(label.keypoints.ravel().tolist())
+        values[2::3] = flags = list(map(int, values[2::3]))
+        record["num_keypoints"] = len(flags) - flags.count(0)
     if label.obb is not None:
-        record["obb"] = label.obb.round(2).ravel()
+        record["obb"] = _hundredths(label.obb.ravel().tolist())
     if label.heading is not None:
         record["heading"] = round(label.heading, 2) % 360
     if label.score is not None:

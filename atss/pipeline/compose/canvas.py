@@ -15,6 +15,8 @@ from atss.scenes.window import Window
 
 VISIBLE = 12.0  # mean levels of 255 under the mask; the promise is 8, and JPEG needs some to spare
 NOISE_WRAP = 255
+FAINTEST_SHADOW = 0.01
+STRETCH = 16  # pixels of a row that are passed over together, or worked on together
 
 
 @cache
@@ -49,17 +51,25 @@ def _darken(canvas: tuple, left: int, top: int, shadow: np.ndarray, black: tuple
     values, grounds, known = pixels.reshape(-1), bare.reshape(-1), valid.reshape(-1).view(np.uint8)
     depths, lost, bands = shadow.reshape(-1), f32(1 - ambient), len(black)
     for row in range(first_row, last_row):
-        own, start = row * shadow.shape[1] + first_column, (top + row) * valid.shape[1] + left + first_column
-        for step in range(unsigned(max(last_column - first_column, 0))):
-            depth, at = depths[unsigned(own) + step], unsigned(start) + step
-            is_shaded = (depth > f32(0.01)) & (known[at] > 0)
-            # Light adds linearly, and pixel values go about as its square root.
-            share = f32(1) - np.sqrt(max(f32(1) - depth * lost, f32(0)))
-            for band in range(bands):
-                # From the bare ground, so that two shadows are no darker than one.
-                ground, now = grounds[channel(at, bands, band)], values[channel(at, bands, band)]
-                shaded = _stored(ground - max(ground - f32(black[band]), f32(0)) * share, limits)
-                values[channel(at, bands, band)] = _either(is_shaded & (shaded < now), shaded, now)
+        for column in range(first_column, last_column, STRETCH):
+            column = max(min(column, last_column - STRETCH), first_column)  # doing a pixel twice changes nothing
+            own, start = (
+                unsigned(row * shadow.shape[1] + column),
+                unsigned((top + row) * valid.shape[1] + left + column),
+            )
+            count, deepest = unsigned(min(last_column - column, STRETCH)), f32(0)
+            for step in range(count):
+                deepest = max(deepest, depths[own + step])
+            for step in range(count if deepest > FAINTEST_SHADOW else unsigned(0)):
+                depth, at = depths[own + step], start + step
+                is_shaded = (depth > f32(FAINTEST_SHADOW)) & (known[at] > 0)
+                # Light adds linearly, and pixel values go about as its square root.
+                share = f32(1) - np.sqrt(max(f32(1) - depth * lost, f32(0)))
+                for band in range(bands):
+                    # From the bare ground, so that two shadows are no darker than one.
+                    ground, now = grounds[channel(at, bands, band)], values[channel(at, bands, band)]
+                    shaded = _stored(ground - max(ground - f32(black[band]), f32(0)) * share, limits)
+                    values[channel(at, bands, band)] = _either(is_shaded & (shaded < now), shaded, now)
 
 
 @kernel
@@ -132,7 +142,7 @@ class Canvas:
     def __init__(self, raster: Raster, window: Window, bare: np.ndarray, valid: np.ndarray) -> None:
         bare, valid = np.ascontiguousarray(bare), np.ascontiguousarray(valid)
         self.window, self.stretch, self.bare, self.valid = window, raster.stretch, bare, valid
-        self.pixels = bare.copy()
+        self.pixels, self._is_rgb = bare.copy(), raster.stretch.is_identity
         self._arrays = (self.pixels, bare, valid, _limits(bare.dtype, raster.bands.nodata))
         self._low = tuple(map(float, self.stretch.low))
         # One displayed level, in each band.
@@ -142,7 +152,7 @@ class Canvas:
         return window.x - self.window.x, window.y - self.window.y
 
     def _native(self, rgb: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(self.stretch.native(np.array(rgb, np.float32)).tolist())
+        return tuple(map(float, rgb if self._is_rgb else self.stretch.native(np.array(rgb, np.float32))))
 
     def shadow(self, sprite: Sprite, black: tuple[float, ...], ambient: float) -> None:
         _darken(self._arrays, *self._corner(sprite.shadow_window), sprite.shadow, self._native(black), ambient)
@@ -155,7 +165,7 @@ class Canvas:
             colour = photograph(sprite, ground, look)
         else:
             colour = soften(sprite.colour, max(sprite.blur**2 - sprite.blurred**2, 0) ** 0.5)
-        if not self.stretch.is_identity:
+        if not self._is_rgb:
             offset, cover = self.stretch.native(np.zeros(3, np.float32)), colour[..., 3:]
             colour = np.concatenate([self.stretch.native(colour[..., :3]) - offset * (1 - cover), cover], axis=2)
         if surround is not None:

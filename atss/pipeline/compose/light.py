@@ -73,15 +73,17 @@ def _cast_shadow(surface: np.ndarray, count: int, sun: tuple, height: int, width
     blockers = np.zeros((height + extra_y + 2, width + extra_x + 2), np.float32)
     heights, stride = blockers.reshape(-1), blockers.shape[1]
     rise = f32(1 / max(abs(run_x), abs(run_y), 1e-3))  # that moves the shadow one pixel
+    step_x, step_y = np.int64(run_x * rise * 2**16), np.int64(run_y * rise * 2**16)  # whole numbers are quicker
     for number in range(count):
         if surface[COVER, number] < 0.5:
             continue
         down, across = surface[ROW, number] + f32(top + 0.5), surface[COLUMN, number] + f32(left + 0.5)
         z, lowest = surface[HIGH, number], max(surface[LOW, number] - rise, f32(0))
+        x, y = np.int64((across + run_x * z) * f32(2**16)), np.int64((down + run_y * z) * f32(2**16))
         while z > lowest:
-            at = unsigned(np.int32(down + run_y * z) * stride + np.int32(across + run_x * z))
+            at = unsigned((y >> 16) * stride + (x >> 16))
             heights[at] = max(heights[at], z)
-            z -= rise
+            x, y, z = x - step_x, y - step_y, z - rise
     return blockers, left, top
 
 

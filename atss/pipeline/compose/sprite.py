@@ -39,6 +39,20 @@ def _tone(seen_under: Levels, wanted: Levels | None, exposure: float) -> tuple[t
 
 
 @kernel
+def _solid(layer: np.ndarray) -> np.ndarray:
+    """Where a mask, or the cover of a colour, is at least a half; or half its most, for an aircraft that is thinner."""
+    values, mask, least = layer.reshape(-1), np.empty(layer.shape[0] * layer.shape[1], np.bool_), f32(0.5)
+    while True:
+        most = f32(0)
+        for pixel in range(len(mask)):
+            cover = values[channel(pixel, 4, 3)] if layer.ndim == 3 else values[pixel]
+            mask[pixel], most = cover >= least, max(most, cover)
+        if most >= least:
+            return mask.reshape(layer.shape[0], layer.shape[1])
+        least = most / f32(2)
+
+
+@kernel
 def _harden(colour: np.ndarray, mask: np.ndarray) -> None:
     values, inside = colour.reshape(-1), mask.reshape(-1)
     for pixel in range(len(inside)):
@@ -130,10 +144,7 @@ def make_sprite(
     has_equipment = target.mask is not target.cover
     window = body.window(drawn, reach_of(blur) - 1)
     colour = body.warp(lit, window)
-    coverage = body.warp(own_mask(surface), window) if has_equipment else cv2.extractChannel(colour, 3)
-    mask = coverage >= 0.5
-    if not mask.any():  # thinner than a pixel everywhere
-        mask = coverage >= coverage.max() / 2
+    mask = _solid(body.warp(own_mask(surface), window) if has_equipment else colour)
     if hard:
         _harden(colour, mask)
     ground = _Placing(coarse, (middle[0] + left, middle[1] + top), at)

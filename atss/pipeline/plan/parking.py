@@ -168,8 +168,13 @@ def _on_spot(at: np.ndarray, spot: np.ndarray, cell: int, real: np.ndarray, line
 @inlined
 def _fits(ground: tuple, at: np.ndarray, others: np.ndarray, wanted: tuple, clearance: float) -> bool:
     grid, shown, cell, frame, inverse = ground
+    # The cheapest tests first. However it is turned, it covers a circle of its shorter side.
+    radius, (rows, columns) = min(at[LENGTH], at[SPAN]) / 2, grid.shape
+    across, down = min(at[X], columns * cell - at[X]), min(at[Y], rows * cell - at[Y])
     return (
-        _is_clear(inverse, at, others, clearance)  # the cheapest test first
+        across >= radius * max(abs(frame[0, 0]), abs(frame[0, 1]))
+        and down >= radius * max(abs(frame[1, 0]), abs(frame[1, 1]))
+        and _is_clear(inverse, at, others, clearance)
         and _stands(grid, cell, frame, inverse, at, (OPEN if at[ON_LINE] else wanted[0], wanted[1]))
         and shown[int(at[Y] / cell), int(at[X] / cell)]
     )
