@@ -44,7 +44,7 @@ def _best_mirror(mask: np.ndarray, points: np.ndarray, angles: np.ndarray) -> tu
 
 def largest_part(mask: np.ndarray) -> np.ndarray:
     count, parts = cv2.connectedComponents(mask.astype(np.uint8))
-    return parts == 1 + np.bincount(parts.ravel())[1:].argmax() if count > 2 else parts > 0
+    return parts == 1 + np.bincount(np.asarray(parts, np.int32).ravel())[1:].argmax() if count > 2 else parts > 0
 
 
 def _wing_slope(along: np.ndarray, across: np.ndarray) -> float:

@@ -50,7 +50,7 @@ def _tidy(rgba: np.ndarray, is_strict: bool) -> bool:
     alpha = cv2.extractChannel(rgba, 3)
     drawn = alpha > 127
     solid = largest_part(drawn)
-    area, mirrored = np.count_nonzero(solid), np.count_nonzero(solid & solid[:, ::-1])
+    area, mirrored = int(np.count_nonzero(solid)), np.count_nonzero(solid & solid[:, ::-1])
     if is_strict and (area < WHOLE * np.count_nonzero(drawn) or mirrored < SYMMETRIC * area):
         return False
     rgba[..., 3] = alpha * cv2.dilate(solid.view(np.uint8), np.ones((3, 3), np.uint8))

@@ -77,8 +77,8 @@ def _extent(layer: np.ndarray, a: float, b: float, c: float, d: float) -> tuple[
                 max(last, np.int32(column if is_drawn else -1)),
             )
         if last >= 0:
-            for column in (first, last):
-                x, y = a * (column + 0.5) + b * (row + 0.5), c * (column + 0.5) + d * (row + 0.5)
+            for end in (first, last):
+                x, y = a * (end + 0.5) + b * (row + 0.5), c * (end + 0.5) + d * (row + 0.5)
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     return left, top, right, bottom
 
