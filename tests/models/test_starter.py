@@ -41,8 +41,9 @@ def test_source_gan_needs_no_model_and_no_network(tmp_path, monkeypatch):
     manifest = job(write_raster(tmp_path / "a.png", ground(900, 900)), aircraft=aircraft)
     assert atss.generate(manifest, tmp_path / "out").aircraft == dict.fromkeys(starter.FAMILIES, 3)
     assert atss.validate(tmp_path / "out") == []
-    lengths = {entry["type"]: entry["length"] for entry in annotations(tmp_path / "out")}
-    assert lengths["airliner"] > 24 and lengths["delta"] < 20
+    for entry in annotations(tmp_path / "out"):
+        learnt = [length for length, _ in card(STARTER)["sizes"][entry["type"]]]
+        assert 0.93 * min(learnt) < entry["length"] < 1.07 * max(learnt)
     with pytest.raises(atss.AtssError, match="the starter model has no class 'airlinr'\\. Did you mean 'airliner'"):
         atss.generate(job(tmp_path / "a.png", kind={"type": "airlinr", "source": "gan"}), tmp_path / "other")
 

@@ -26,14 +26,7 @@ class ConditionalBatchNorm(nn.Module):
         self.beta = nn.Parameter(torch.zeros(classes, channels, 1, 1))
 
     def forward(self, x: Tensor, classes: Tensor) -> Tensor:
-        gamma, beta = self.gamma[classes], self.beta[classes]
-        if self.training:
-            x = self.norm(x)
-        else:  # the statistics are fixed, so one pass over the maps does both
-            mean, variance = (self.norm.get_buffer(name)[:, None, None] for name in ("running_mean", "running_var"))
-            gamma = gamma * (variance + self.norm.eps).rsqrt()
-            beta = beta - gamma * mean
-        return torch.addcmul(beta.to(x.dtype), gamma.to(x.dtype), x)
+        return torch.addcmul(self.beta[classes].to(x.dtype), self.gamma[classes].to(x.dtype), self.norm(x))
 
 
 class AWCBNA(nn.Module):
