@@ -1,8 +1,8 @@
 """Speed and memory, beside the copy-paste peer. Run it on a quiet machine.
 
 `table` is JPEG tiles of 512² with five aircraft each, as medians. `commands` is every command and its Python function,
-on imagery that nothing was tuned to. `report` is a large domain-gap report. `scale` is a huge scene, many scenes
-and many aircraft. `growth` is four awkward inputs, each made ten times as large.
+on imagery that nothing was tuned to. `report` is a large domain-gap report. `scale` is a huge scene and many
+scenes, and `million` is as many aircraft. `growth` is four awkward inputs, each made ten times as large.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from common import parser, remembered
 from speed_commands import commands
 from speed_growth import growth
 from speed_report import report
-from speed_scale import scale
+from speed_scale import million, scale
 from timing import Cost, empty_cache, generating, pasting
 
 PER_TILE = 5
@@ -58,7 +58,14 @@ def table(args: argparse.Namespace, work: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    parts = {"table": table, "commands": commands, "report": report, "scale": scale, "growth": growth}
+    parts = {
+        "table": table,
+        "commands": commands,
+        "report": report,
+        "scale": scale,
+        "million": million,
+        "growth": growth,
+    }
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=list(parts))
     options.add_argument("--tiles", type=int, default=6000)

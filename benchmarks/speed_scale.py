@@ -2,7 +2,7 @@
 
 import argparse
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from pathlib import Path
 
@@ -17,7 +17,9 @@ PER_TILE = 6
 
 def _job(scenes: dict, count: int, **output: int) -> dict:
     aircraft = [{"type": "airliner", "count": count}]
-    return {"scenes": [scenes | {"labels": "none"}], "aircraft": aircraft, "output": output | {"image": "jpg"}}
+    # Two aircraft that an edge of these backgrounds cuts would lie inside a mosaic, and be refused.
+    scenes = scenes | {"labels": "none", "check_empty": False}
+    return {"scenes": [scenes], "aircraft": aircraft, "output": output | {"image": "jpg"}}
 
 
 def one_scene(backgrounds: list[Path], share: float, folder: Path) -> dict:
@@ -48,23 +50,29 @@ def many_aircraft(backgrounds: list[Path], share: float, folder: Path) -> dict:
     return _job({"path": folder, "gsd": 0.5 * 512 / 192}, count, tiles=count // 8)
 
 
-def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
+def _tenth_and_whole(make: Callable[..., dict], args: argparse.Namespace, work: Path) -> Iterator[str]:
     backgrounds = sorted((args.shared / "data/airbus/empty").iterdir())
-    for make in (one_scene, many_scenes, many_aircraft):
-        each = []
-        for share in (0.1, 1):
-            shutil.rmtree(work, ignore_errors=True)
-            (work / "scenes").mkdir(parents=True)
-            manifest = make(backgrounds, share, work / "scenes")
-            count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers, memory=True)
-            each.append(taken.seconds / count)
-            written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
-            yield (
-                f"{make.__name__:14}{count:10,} aircraft {taken.seconds:6.1f} s {1000 * each[-1]:5.2f} ms each "
-                f"({each[-1] / each[0] - 1:+.0%}) {taken.megabytes:5.0f} MB, wrote {written:.2f} GB, "
-                f"driver {taken.driver_share:.1%}"
-            )
-    for command in (["validate"], ["export", "--format", "yolo", "-o", work / "yolo"]):  # on the million
+    for share in (0.1, 1):
+        shutil.rmtree(work, ignore_errors=True)
+        (work / "scenes").mkdir(parents=True)
+        manifest = make(backgrounds, share, work / "scenes")
+        count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers, memory=True)
+        written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
+        yield (
+            f"{make.__name__:14}{count:10,} aircraft {taken.seconds:6.1f} s "
+            f"{1000 * taken.seconds / count:5.2f} ms each {taken.megabytes:5.0f} MB, wrote {written:.2f} GB, driver {taken.driver_share:.1%}"
+        )
+
+
+def scale(args: argparse.Namespace, work: Path) -> Iterator[str]:
+    for make in (one_scene, many_scenes):
+        yield from _tenth_and_whole(make, args, work)
+    shutil.rmtree(work)
+
+
+def million(args: argparse.Namespace, work: Path) -> Iterator[str]:
+    yield from _tenth_and_whole(many_aircraft, args, work)
+    for command in (["validate"], ["export", "--format", "yolo", "-o", work / "yolo"]):
         taken = cost("-m", "atss", *command, work / "out", memory=True)
         yield f"{command[0]:14}{taken.seconds:26.1f} s {taken.megabytes:5.0f} MB"
     shutil.rmtree(work)
