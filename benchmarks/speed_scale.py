@@ -59,8 +59,9 @@ def _tenth_and_whole(make: Callable[..., dict], args: argparse.Namespace, work: 
         count, taken = manifest["aircraft"][0]["count"], generating(manifest, work, args.workers, memory=True)
         written = sum(path.stat().st_size for path in (work / "out").rglob("*")) / 1e9
         yield (
-            f"{make.__name__:14}{count:10,} aircraft {taken.seconds:6.1f} s "
-            f"{1000 * taken.seconds / count:5.2f} ms each {taken.megabytes:5.0f} MB, wrote {written:.2f} GB, driver {taken.driver_share:.1%}"
+            f"{make.__name__:14}{count:10,} aircraft {taken.seconds:6.1f} s, "
+            f"{1000 * taken.seconds / count:5.2f} ms each, {taken.megabytes:5.0f} MB, "
+            f"wrote {written:.2f} GB, driver {taken.driver_share:.1%}"
         )
 
 
