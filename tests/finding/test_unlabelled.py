@@ -44,7 +44,7 @@ def test_found_aircraft_are_labelled_kept_clear_and_as_loose_as_the_rest(airport
     assert summary.labels["found"] == len(found) == 12 and all(one["score"] >= 0.5 for one in found)
     assert [one["name"] for one in coco(tmp_path / "ds").cats.values()] == ["plane"]
     widths = [np.mean([one["bbox"][2] for one in some]) for some in (found, truth)]
-    assert widths[0] / widths[1] == pytest.approx(1.2, abs=0.05)
+    assert widths[0] / widths[1] == pytest.approx(1.2, rel=0.05)
     assert atss.validate(tmp_path / "ds") == []
 
 

@@ -176,6 +176,7 @@ def test_one_process_draws_for_a_gpu_in_large_batches_and_halves_those_that_do_n
         return fit(self, z, *others)
 
     monkeypatch.setattr(Embedder, "fit", short_of_memory)
+    monkeypatch.setattr("atss.models.gan.drawing.CPU_BATCH", 10**6)  # the CPU stands in for the GPU
     for module in ("atss.workers", "atss.pipeline.run.stages"):
         monkeypatch.setattr(f"{module}.is_gpu", lambda _: True)
     atss.generate(manifest, tmp_path / "owned", workers=2, device="cpu")

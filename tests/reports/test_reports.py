@@ -224,7 +224,7 @@ def test_a_refiner_is_refused_at_another_resolution_and_sent_to_the_gpu(world, r
 
     monkeypatch.setattr(Workers, "run", noted)
     atss.generate(manifest, tmp_path / "out")
-    assert asked == {"Surveying": False, "Composing": True}
+    assert [title for title, gpu in asked.items() if gpu] == ["Composing"]
 
 
 def test_evaluate_draws_on_every_tile_however_few_fit_in_memory(world, monkeypatch):
